@@ -1,0 +1,1 @@
+"""The regulator: admits participants, approves tasks, replays them and certifies their models."""

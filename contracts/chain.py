@@ -1,0 +1,194 @@
+"""A connection to any EVM JSON-RPC node: reading, and getting a transaction mined."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from eth_account.signers.local import LocalAccount
+from eth_utils.address import to_checksum_address
+from web3 import HTTPProvider
+from web3.providers import BaseProvider
+from web3.types import RPCEndpoint
+
+from fedledger.protocol.errors import BadInput, Reverted, Unavailable
+from fedledger.protocol.task import ETHER, Address
+
+GAS_CAP = 2**24
+CODE_LIMIT = 24_576
+
+_RATE_LIMIT_PAUSES = (0.25, 0.5, 1, 2, 4, 8)
+_FEE_RAISE = 1.3  # nodes replace a waiting transaction only for a tenth more or so
+_FEE_RAISES = 8
+
+
+class NodeRefusal(Unavailable):
+    """The node answered with an error."""
+
+    def __init__(self, method: str, error: dict[str, Any]) -> None:
+        self.text = str(error.get("message", ""))
+        super().__init__(f"The chain's node refused {method}: {self.text}")
+        data = error.get("data")
+        self.revert_data = bytes.fromhex(data[2:]) if isinstance(data, str) and data.startswith("0x") else b""
+
+    def says(self, *phrases: str) -> bool:
+        return any(phrase in self.text.lower() for phrase in phrases)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    transaction: str
+    block: int
+    gas: int
+    succeeded: bool
+    created: Address | None
+    logs: list[dict[str, Any]]
+
+
+class Chain:
+    def __init__(self, provider: BaseProvider, confirmations: int = 0, patience: float = 45) -> None:
+        """`patience` is how many seconds a transaction may wait before it is sent again at a higher fee."""
+        self._provider = provider
+        self._confirmations = confirmations
+        self._patience = patience
+        self._log_span: int | None = None
+        self.id = int(self.request("eth_chainId"), 16)
+
+    @classmethod
+    def at(cls, url: str, confirmations: int = 0, patience: float = 45) -> "Chain":
+        session = requests.Session()
+        session.trust_env = urlsplit(url).hostname not in ("127.0.0.1", "localhost")
+        return cls(HTTPProvider(url, session=session, exception_retry_configuration=None), confirmations, patience)
+
+    def request(self, method: str, *params: Any) -> Any:
+        for pause in _RATE_LIMIT_PAUSES:
+            try:
+                reply: dict[str, Any] = dict(self._provider.make_request(RPCEndpoint(method), list(params)))
+            except OSError as error:
+                # The error's own text holds the URL, and providers put API keys there.
+                status = getattr(getattr(error, "response", None), "status_code", None)
+                if status != 429:
+                    cause = f"HTTP {status}" if status else type(error).__name__
+                    raise Unavailable(f"The chain's node does not answer ({cause}). Check its URL, and that it runs.") from None
+            else:
+                if "error" not in reply:
+                    return reply["result"]
+                refusal = NodeRefusal(method, reply["error"])
+                if not refusal.says("rate limit", "too many requests"):
+                    raise refusal
+            time.sleep(pause)
+        raise Unavailable("The chain's node keeps limiting the rate of requests. Use a node with a higher limit.")
+
+    def block_number(self) -> int:
+        return int(self.request("eth_blockNumber"), 16)
+
+    def block(self, number: int) -> dict[str, Any]:
+        """The header, or nothing if the chain is not that long."""
+        return self.request("eth_getBlockByNumber", hex(number), False) or {}
+
+    def balance(self, address: Address) -> int:
+        return int(self.request("eth_getBalance", address, "latest"), 16)
+
+    def code(self, address: Address) -> bytes:
+        return bytes.fromhex(self.request("eth_getCode", address, "latest")[2:])
+
+    def call(self, address: Address, data: bytes, block: str = "latest") -> bytes:
+        return bytes.fromhex(self.request("eth_call", {"to": address, "data": f"0x{data.hex()}"}, block)[2:])
+
+    def logs(self, addresses: list[Address], topics: list[Any], first: int, last: int) -> list[dict[str, Any]]:
+        """Nodes limit a query's range in ways that they word differently, so any refusal halves it."""
+        found: list[dict[str, Any]] = []
+        while first <= last:
+            end = min(last, first + self._log_span - 1) if self._log_span else last
+            query = {"address": addresses, "topics": topics, "fromBlock": hex(first), "toBlock": hex(end)}
+            try:
+                found += self.request("eth_getLogs", query)
+                first = end + 1
+            except NodeRefusal:
+                if end == first:
+                    raise
+                self._log_span = (end - first + 1) // 2
+        return found
+
+    def receipt(self, transaction: str) -> Receipt | None:
+        raw = self.request("eth_getTransactionReceipt", transaction)
+        if raw is None:
+            return None
+        created = to_checksum_address(raw["contractAddress"]) if raw.get("contractAddress") else None
+        block, gas = int(raw["blockNumber"], 16), int(raw["gasUsed"], 16)
+        return Receipt(transaction, block, gas, raw["status"] == "0x1", created, raw["logs"])
+
+    def send(
+        self,
+        account: LocalAccount,
+        to: Address | None,
+        data: bytes = b"",
+        value: int = 0,
+        spare_gas: int = 0,
+        shared_account: bool = False,
+    ) -> Receipt:
+        """Send a transaction and wait until it is confirmed.
+
+        `spare_gas` covers work that depends on who else acts before this is mined, which no estimate can see.
+        A role's key is its own, so what an earlier run left stuck is replaced; a `shared_account` is queued behind.
+        """
+        call = {"from": account.address, "data": f"0x{data.hex()}", "value": hex(value)} | ({"to": to} if to else {})
+        try:
+            gas = int(self.request("eth_estimateGas", call), 16)
+            nonce = self.request("eth_getTransactionCount", account.address, "pending" if shared_account else "latest")
+            unsigned = {"chainId": self.id, "nonce": int(nonce, 16), "data": data, "value": value}
+            unsigned |= {"gas": min(GAS_CAP, gas + gas // 8 + spare_gas)} | ({"to": to} if to else {})
+            receipt = self._mine(account, unsigned)
+        except NodeRefusal as refusal:
+            if refusal.says("insufficient funds", "outoffunds", "exceeds allowance"):
+                held = self.balance(account.address) / ETHER
+                raise BadInput(
+                    f"{account.address} holds {held:g} ETH, too little for {value / ETHER:g} ETH plus gas. "
+                    "Fund it; on the embedded chain, with `fedledger network fund`."
+                ) from None
+            raise
+        if not receipt.succeeded:
+            raise Reverted("Overtaken", f"Transaction {receipt.transaction} reverted: the chain moved on before it was mined.")
+        return receipt
+
+    def _mine(self, account: LocalAccount, unsigned: dict[str, Any]) -> Receipt:
+        sent: list[str] = []
+        fees: dict[str, int] = {}
+        for _ in range(_FEE_RAISES):
+            fees = {name: max(fee, math.ceil(fees.get(name, 0) * _FEE_RAISE)) for name, fee in self._fees().items()}
+            signed = account.sign_transaction(unsigned | fees)
+            sent.append(signed.hash.to_0x_hex())
+            try:
+                self.request("eth_sendRawTransaction", signed.raw_transaction.to_0x_hex())
+            except NodeRefusal as refusal:
+                if refusal.says("underpriced", "less than block base fee"):
+                    continue
+                if refusal.says("nonce too low") and not any(map(self.receipt, sent)):
+                    raise Reverted("Overtaken", "Another transaction from this account was mined first. Try again.") from None
+                if not refusal.says("nonce too low", "already known", "already imported"):
+                    raise
+            if receipt := self._confirmed(sent):
+                return receipt
+        raise Unavailable(f"Transaction {sent[-1]} is still not mined after {_FEE_RAISES} offers. Check that the chain makes blocks.")
+
+    def _fees(self) -> dict[str, int]:
+        """No mark-up on the node's suggestion: it follows recent tips, so on a quiet chain a mark-up would compound."""
+        base_fee = self.request("eth_getBlockByNumber", "latest", False).get("baseFeePerGas")
+        if base_fee is None:
+            return {"gasPrice": int(self.request("eth_gasPrice"), 16)}
+        tip = int(self.request("eth_maxPriorityFeePerGas"), 16)
+        return {"maxFeePerGas": 2 * int(base_fee, 16) + tip, "maxPriorityFeePerGas": tip}
+
+    def _confirmed(self, sent: list[str]) -> Receipt | None:
+        """Asks for the receipt afresh each time, since a reorganisation takes it away."""
+        give_up, pause = time.monotonic() + self._patience, 0.005
+        while True:
+            receipt = next(filter(None, map(self.receipt, reversed(sent))), None)
+            if receipt and (not self._confirmations or self.block_number() >= receipt.block + self._confirmations):
+                return receipt
+            if not receipt and time.monotonic() > give_up:
+                return None
+            time.sleep(pause)
+            pause = min(1, pause * 1.5)

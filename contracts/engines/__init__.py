@@ -1,0 +1,1 @@
+"""One module per engine: it encodes a model as integers, and mirrors the contract's arithmetic bit for bit."""

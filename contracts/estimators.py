@@ -1,0 +1,96 @@
+"""Reads the decision function out of a fitted scikit-learn model."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC, SVR, LinearSVC
+from sklearn.utils.validation import check_is_fitted
+
+from fedledger.protocol.decision import DecisionFunction, Floats, KernelMachine, Layer, Network, Scaler
+from fedledger.protocol.errors import BadInput
+
+_SCALERS = (StandardScaler, MinMaxScaler)
+_MODELS = (LinearRegression, Ridge, Lasso, LogisticRegression, LinearSVC, SVC, SVR, MLPClassifier, MLPRegressor)
+
+
+def split(estimator: Any) -> tuple[Scaler, Any]:
+    """A Pipeline's scalers as one, and its final model."""
+    steps = [step for _, step in estimator.steps] if type(estimator) is Pipeline else [estimator]
+    *scalers, model = [step for step in steps if step not in (None, "passthrough")] or [estimator]
+    _require_fitted(model, _MODELS)
+    scaler = Scaler.identity(model.n_features_in_)
+    for step in scalers:
+        _require_fitted(step, _SCALERS)
+        if type(step) is StandardScaler:
+            mean, scale = step.mean_ if step.with_mean else 0, step.scale_ if step.with_std else 1
+        elif step.clip:
+            raise BadInput("MinMaxScaler(clip=True) cannot be published. Fit it with clip=False.")
+        else:
+            mean, scale = -step.min_ / step.scale_, 1 / step.scale_
+        # Only a scaler that has learnt both a centre and a spread says where the inputs lie.
+        fitted = scaler.fitted or type(step) is MinMaxScaler or (step.with_mean and step.with_std)
+        scaler = Scaler(scaler.mean + scaler.scale * mean, scaler.scale * scale, fitted)
+    return scaler, model
+
+
+def decision_function(scaler: Scaler, model: Any, disclose_support_vectors: bool) -> DecisionFunction:
+    name = type(model).__name__
+    if isinstance(model, MLPClassifier | MLPRegressor):
+        if model.activation != "relu":
+            raise BadInput(f"{name}(activation={model.activation!r}) cannot be published. Use 'relu'.")
+        if model.out_activation_ == "exp" or (model.out_activation_ == "logistic" and model.n_outputs_ > 1):
+            raise BadInput(f"A multi-label or Poisson {name} cannot be published.")
+        return Network(scaler, tuple(Layer(_dense(w), _dense(b)) for w, b in zip(model.coefs_, model.intercepts_, strict=True)))
+
+    kernel = getattr(model, "kernel", "linear")
+    if kernel == "linear":
+        weights = np.atleast_2d(_dense(model.coef_)).T
+        return Network(scaler, (Layer(weights, np.zeros(weights.shape[1]) + model.intercept_),))
+    if kernel != "rbf":
+        raise BadInput(f"{name}(kernel={kernel!r}) cannot be published. Use 'rbf' or 'linear'.")
+    if not disclose_support_vectors:
+        raise BadInput(
+            f"This {name}'s support vectors are {len(model.support_)} of its training rows, and a contract shows them "
+            "to everyone for ever. Pass disclose_support_vectors=True only if those rows may be public."
+        )
+    bias = _dense(model.intercept_)
+    if not len(model.support_):
+        return Network(scaler, (Layer(np.zeros((model.n_features_in_, 1)), bias),))
+    return KernelMachine(scaler, _dense(model.support_vectors_), float(model._gamma), Layer(_coefficients(model), bias))
+
+
+def pairwise_classes(model: Any) -> int:
+    """The number of classes if the model gives one margin for each pair of them; else zero."""
+    return len(model.classes_) if isinstance(model, SVC) and len(model.classes_) > 2 else 0
+
+
+def _coefficients(model: Any) -> Floats:
+    dual = _dense(model.dual_coef_)
+    classes = pairwise_classes(model)
+    if not classes:
+        return dual.T
+    # libsvm keeps, for each support vector, one coefficient against every class but its own.
+    owners = np.repeat(np.arange(classes), model.n_support_)
+    pairs = combinations(range(classes), 2)
+    return np.column_stack([dual[second - 1] * (owners == first) + dual[first] * (owners == second) for first, second in pairs])
+
+
+def _require_fitted(step: Any, supported: tuple[type, ...]) -> None:
+    # Subclasses are refused too, since they may decide in another way.
+    if type(step) not in supported:
+        raise BadInput(f"{type(step).__name__} cannot be published. Use one of: {', '.join(kind.__name__ for kind in supported)}.")
+    try:
+        check_is_fitted(step)
+    except NotFittedError:
+        raise BadInput(f"This {type(step).__name__} is not fitted. Call fit before publishing it.") from None
+
+
+def _dense(values: Any) -> Floats:
+    return np.asarray(values.toarray() if sparse.issparse(values) else values, dtype=np.float64)

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+pragma solidity ^0.8.28;
+
+import {IDecisionModel, ModelStatus} from "./IDecisionModel.sol";
+
+/// @notice What every engine shares: loading the parameters, the status flag and the entry points.
+/// @dev Weights are code, which is far cheaper to read than storage. A deployed model's code is
+///   engine | parameters, if they fit | shard addresses | registry (20) task (12) | model digest (32) | footer (6)
+/// and the footer is format (1), engine (1), classes that vote (1), shards (1), length of the parameters here (2).
+abstract contract DecisionModel is IDecisionModel {
+    uint256 private constant FOOTER = 6;
+    uint256 private constant TRAILER = 70;
+
+    /// @inheritdoc IDecisionModel
+    ModelStatus public status;
+    /// @inheritdoc IDecisionModel
+    address public successor;
+
+    /// @notice Only the model's registry may do this.
+    error NotRegistry();
+
+    modifier onlyRegistry() {
+        require(msg.sender == address(bytes20(_fromEnd(TRAILER))), NotRegistry());
+        _;
+    }
+
+    /// @inheritdoc IDecisionModel
+    function predict(int256[] calldata features) public view returns (int256[] memory) {
+        (uint256 parameters, uint256 voters) = _load();
+        return _answer(parameters, voters, features);
+    }
+
+    /// @inheritdoc IDecisionModel
+    function predictBatch(int256[][] calldata rows) external view returns (int256[][] memory scores) {
+        (uint256 parameters, uint256 voters) = _load();
+        scores = new int256[][](rows.length);
+        for (uint256 i; i < rows.length; ++i) {
+            scores[i] = _answer(parameters, voters, rows[i]);
+        }
+    }
+
+    /// @inheritdoc IDecisionModel
+    function decide(int256[] calldata features, bytes32 salt) external returns (int256[] memory scores) {
+        scores = predict(features);
+        emit Decided(msg.sender, keccak256(abi.encode(salt, features)), scores);
+    }
+
+    /// @notice Sets the status on an auditor's word. Revocation is final.
+    function setStatus(ModelStatus next) external onlyRegistry {
+        require(status != ModelStatus.Revoked, NotActive(status));
+        status = next;
+    }
+
+    /// @notice Names the successor on an auditor's word.
+    function setSuccessor(address next) external onlyRegistry {
+        successor = next;
+    }
+
+    /// @inheritdoc IDecisionModel
+    function provenance() external pure returns (address registry, uint256 task, bytes32 modelDigest) {
+        bytes32 origin = _fromEnd(TRAILER);
+        return (address(bytes20(origin)), uint96(uint256(origin)), _fromEnd(TRAILER - 32));
+    }
+
+    /// @notice The contracts whose code, after its first byte, holds the parameters of a large model.
+    function shards() public pure returns (address[] memory list) {
+        list = new address[](uint8(_fromEnd(FOOTER)[3]));
+        for (uint256 i; i < list.length; ++i) {
+            list[i] = address(bytes20(_fromEnd(TRAILER + 20 * (list.length - i))));
+        }
+    }
+
+    /// @param parameters Where the parameters start in memory. They must be left as they are, for the next row.
+    function _evaluate(uint256 parameters, int256[] calldata features) internal pure virtual returns (int256[] memory);
+
+    function _answer(uint256 parameters, uint256 voters, int256[] calldata features) private pure returns (int256[] memory scores) {
+        scores = _evaluate(parameters, features);
+        if (voters != 0) scores = _vote(scores, voters);
+    }
+
+    /// @dev scikit-learn's rule for turning one margin per pair of classes into one score per class: the votes won,
+    /// plus the sum of the margins squashed into (-1/3, 1/3).
+    function _vote(int256[] memory margins, uint256 classes) private pure returns (int256[] memory scores) {
+        scores = new int256[](classes);
+        int256[] memory sums = new int256[](classes);
+        uint256 pair;
+        for (uint256 i; i < classes; ++i) {
+            for (uint256 j = i + 1; j < classes; ++j) {
+                int256 margin = margins[pair++];
+                scores[margin >= 0 ? i : j] += 1e18;
+                sums[i] += margin;
+                sums[j] -= margin;
+            }
+            int256 sum = sums[i];
+            scores[i] += sum * 1e18 / (3 * ((sum < 0 ? -sum : sum) + 1e18));
+        }
+    }
+
+    function _load() private view returns (uint256 parameters, uint256 voters) {
+        require(status == ModelStatus.Active, NotActive(status));
+        uint256 footer = uint256(_fromEnd(FOOTER)) >> 208;
+        voters = uint8(footer >> 24);
+        uint256 length = uint16(footer);
+        if (length == 0) return (_loadShards(), voters);
+        // parameters = code[-TRAILER - length : -TRAILER]
+        assembly ("memory-safe") {
+            parameters := mload(0x40)
+            codecopy(parameters, sub(codesize(), add(length, TRAILER)), length)
+            mstore(0x40, add(parameters, length))
+        }
+    }
+
+    function _loadShards() private view returns (uint256 parameters) {
+        address[] memory list = shards();
+        // parameters = the concatenation of list[i].code[1:]
+        assembly ("memory-safe") {
+            parameters := mload(0x40)
+            let end := parameters
+            for { let i := 0 } lt(i, mload(list)) {} {
+                i := add(i, 1)
+                let shard := mload(add(list, shl(5, i)))
+                let length := sub(extcodesize(shard), 1)
+                extcodecopy(shard, end, 1, length)
+                end := add(end, length)
+            }
+            mstore(0x40, end)
+        }
+    }
+
+    function _fromEnd(uint256 distance) private pure returns (bytes32 value) {
+        // value = code[-distance:][:32], padded with zeros
+        assembly ("memory-safe") {
+            codecopy(0, sub(codesize(), distance), 32)
+            value := mload(0)
+        }
+    }
+}

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+pragma solidity ^0.8.28;
+
+enum ModelStatus {
+    Active,
+    Suspended,
+    Revoked
+}
+
+/// @notice A model that decides on the chain. Nobody can alter its weights.
+/// @dev Features are unscaled numbers times 1e18, categories one-hot. Scores are times 1e18: the value for a
+/// regression, one margin or logit for two classes (above zero means the second), and one per class for more.
+interface IDecisionModel {
+    /// @param inputsHash keccak256(abi.encode(salt, features))
+    event Decided(address indexed caller, bytes32 indexed inputsHash, int256[] scores);
+
+    /// @notice The model takes {expected} features, and {given} were given.
+    error WrongLength(uint256 given, uint256 expected);
+    /// @notice A feature lies outside the range in which the model's arithmetic is proven.
+    error OutOfRange();
+    /// @notice An auditor has stopped this model: its status is {status}.
+    error NotActive(ModelStatus status);
+
+    /// @notice Scores one row.
+    function predict(int256[] calldata features) external view returns (int256[] memory scores);
+
+    /// @notice Scores several rows, loading the weights once.
+    function predictBatch(int256[][] calldata rows) external view returns (int256[][] memory scores);
+
+    /// @notice Scores one row and logs the decision with a salted hash of the inputs.
+    /// @dev The log holds no inputs, but a transaction's calldata is public: features and salt can be read there.
+    function decide(int256[] calldata features, bytes32 salt) external returns (int256[] memory scores);
+
+    /// @notice Where the model claims to come from; all zero if no task governs it.
+    /// @dev Any contract can claim this. Trust it only if your consortium's registry.modelOf(task) is this address.
+    function provenance() external view returns (address registry, uint256 task, bytes32 modelDigest);
+
+    /// @notice Only an active model answers.
+    function status() external view returns (ModelStatus);
+
+    /// @notice The model that replaces this one, or zero.
+    function successor() external view returns (address);
+}

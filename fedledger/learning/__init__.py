@@ -1,0 +1,1 @@
+"""Tables, schemas, model families, local training, scoring and metrics."""

@@ -1,0 +1,1 @@
+"""The rules as pure functions and dataclasses. No I/O."""

@@ -1,0 +1,72 @@
+"""A trained model in float64: what training or scikit-learn hands to the contract encoder."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Scaler:
+    mean: Floats
+    scale: Floats
+    fitted: bool = True
+    """False if the model came with no scaler, so that nothing is known about its inputs' size."""
+
+    @classmethod
+    def identity(cls, inputs: int) -> "Scaler":
+        return cls(np.zeros(inputs), np.ones(inputs), fitted=False)
+
+    def apply(self, features: Floats) -> Floats:
+        return (features - self.mean) / self.scale
+
+
+@dataclass(frozen=True)
+class Layer:
+    weights: Floats
+    """Inputs by outputs."""
+    bias: Floats
+
+
+@dataclass(frozen=True)
+class Network:
+    """Dense layers with ReLU between them. One layer is a linear model."""
+
+    scaler: Scaler
+    layers: tuple[Layer, ...]
+
+    def scores(self, features: Floats) -> Floats:
+        values = self.scaler.apply(features)
+        for layer in self.layers[:-1]:
+            values = np.maximum(values @ layer.weights + layer.bias, 0)
+        return values @ self.layers[-1].weights + self.layers[-1].bias
+
+
+@dataclass(frozen=True)
+class KernelMachine:
+    """A layer over exp(−γ‖x − centre‖²), with the centres in the scaler's units."""
+
+    scaler: Scaler
+    centres: Floats
+    gamma: float
+    layer: Layer
+
+    def scores(self, features: Floats) -> Floats:
+        return rbf(self.scaler.apply(features), self.centres, self.gamma) @ self.layer.weights + self.layer.bias
+
+
+DecisionFunction = Network | KernelMachine
+
+
+def rbf(points: Floats, centres: Floats, gamma: float) -> Floats:
+    squares = (points**2).sum(axis=1)[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
+    kernels: Floats = np.exp(-gamma * np.maximum(squares, 0))
+    return kernels
+
+
+def chosen_classes(scores: Floats) -> NDArray[np.int64]:
+    """One score decides between two classes by its sign; several, by the largest."""
+    chosen: NDArray[np.int64] = (scores[:, 0] > 0).astype(np.int64) if scores.shape[1] == 1 else scores.argmax(axis=1)
+    return chosen

@@ -1,0 +1,103 @@
+"""A task's events, folded into rounds. The roles, the audit and the dashboard all read a task through this."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from fedledger.protocol.task import Address, Cid
+from fedledger.protocol.verdict import Entry, Verdict
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    args: dict[str, Any]
+    block: int
+    transaction: str
+
+
+@dataclass(frozen=True)
+class Update:
+    cid: Cid
+    transaction: str
+
+
+@dataclass(frozen=True)
+class ModelClaim:
+    digest: bytes
+    cid: Cid
+    transaction: str
+
+
+@dataclass
+class Round:
+    number: int
+    updates: dict[int, Update] = field(default_factory=dict)
+    """By trainer's seat, in seat order."""
+    ballots: dict[int, Verdict] = field(default_factory=dict)
+    """By verifier's seat."""
+    verdict: Verdict | None = None
+    verdict_transaction: str = ""
+    paid_verifiers: int = 0
+    posted: ModelClaim | None = None
+    endorsements: dict[int, ModelClaim] = field(default_factory=dict)
+    punished: list[Address] = field(default_factory=list)
+    digest: bytes | None = None
+    """The model that stood when the round ended."""
+    transactions: set[str] = field(default_factory=set)
+
+    def entries(self) -> dict[int, Entry]:
+        """The agreed entry for each trainer's seat; none in a round that reached no verdict."""
+        return dict(zip(self.updates, self.verdict.entries, strict=True)) if self.verdict else {}
+
+
+@dataclass
+class History:
+    rounds: dict[int, Round] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> "History":
+        history = cls()
+        for event in events:
+            history.add(event)
+        return history
+
+    def round(self, number: int) -> Round:
+        return self.rounds.get(number) or Round(number)
+
+    def named(self, *names: str) -> Iterator[Event]:
+        return (event for event in self.events if event.name in names)
+
+    def last(self, *names: str) -> Event | None:
+        return next((event for event in reversed(self.events) if event.name in names), None)
+
+    def copies(self, digest: bytes) -> list[Cid]:
+        """Where a model is said to be stored, the latest copy first, since it is encrypted for the latest roster."""
+        claims = (event for event in reversed(self.events) if event.name in ("Posted", "Endorsed"))
+        return list(dict.fromkeys(event.args["cid"] for event in claims if event.args["digest"] == digest))
+
+    def add(self, event: Event) -> None:
+        self.events.append(event)
+        args = event.args
+        if "round" not in args:
+            return
+        record = self.rounds.setdefault(args["round"], Round(args["round"]))
+        record.transactions.add(event.transaction)
+        match event.name:
+            case "Submitted":
+                update = Update(args["cid"], event.transaction)
+                record.updates = dict(sorted({**record.updates, args["seat"]: update}.items()))
+            case "Revealed":
+                record.ballots[args["seat"]] = Verdict.from_words(args["verdict"], len(record.updates))
+            case "Scored":
+                record.verdict = Verdict.from_words(args["verdict"], len(record.updates))
+                record.verdict_transaction, record.paid_verifiers = event.transaction, args["paid"]
+            case "Posted":
+                record.posted = ModelClaim(args["digest"], args["cid"], event.transaction)
+            case "Endorsed":
+                record.endorsements[args["seat"]] = ModelClaim(args["digest"], args["cid"], event.transaction)
+            case "Punished":
+                record.punished.append(args["account"])
+            case "RoundEnded":
+                record.digest = args["digest"]

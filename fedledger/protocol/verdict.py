@@ -1,0 +1,108 @@
+"""A verifier's verdict on a round, and how several become one. Verdicts.sol is the same rule in Solidity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fedledger.protocol.task import Named
+
+STRIKES_TO_FLAG = 3
+FAR = 2500
+"""A verifier whose scores differ from the agreed ones by more than this in all is not paid."""
+
+_FIELD = 0x3FFF
+
+
+class Reason(Named):
+    """Why an update got its score, mildest first."""
+
+    ACCEPTED = 0
+    UNAVAILABLE = 1
+    NO_WORK = 2
+    OPPOSED = 3
+    DUPLICATE = 4
+    UNUSUAL_INPUTS = 5
+    UNHELPFUL = 6
+    HARMFUL = 7
+    POISONED = 8
+    MALFORMED = 9
+
+
+@dataclass(frozen=True)
+class Entry:
+    score: int = 0
+    clip: int = 0
+    reason: int = Reason.ACCEPTED  # not a Reason, since a verifier may send any four bits
+
+    @property
+    def explanation(self) -> str:
+        return Reason(min(self.reason, Reason.MALFORMED)).words
+
+
+@dataclass(frozen=True)
+class Verdict:
+    keep: int
+    """The weight of leaving the model as it is."""
+    entries: tuple[Entry, ...]
+    """One for each update, in seat order."""
+
+    @property
+    def total(self) -> int:
+        return self.keep + sum(entry.score for entry in self.entries)
+
+    def words(self) -> list[int]:
+        fields = [self.keep, *(entry.score | entry.clip << 14 | entry.reason << 28 for entry in self.entries)]
+        return [sum(field << 32 * i for i, field in enumerate(fields[at : at + 8])) for at in range(0, len(fields), 8)]
+
+    @classmethod
+    def from_words(cls, words: Sequence[int], updates: int) -> "Verdict":
+        keep, *fields = (words[i // 8] >> 32 * (i % 8) & 0xFFFFFFFF for i in range(updates + 1))
+        return cls(keep & _FIELD, tuple(Entry(field & _FIELD, field >> 14 & _FIELD, field >> 28) for field in fields))
+
+    def pay(self, reward: int) -> list[int]:
+        """Each update's share of the round's reward: its weight in the new model, rounded down."""
+        total = self.total
+        return [reward * entry.score // total if entry.score else 0 for entry in self.entries]
+
+
+def tally(ballots: Sequence[Verdict], majority: int) -> Verdict:
+    """The lower median of each number, and the gravest reason that a majority of the panel reaches."""
+
+    def agree(entries: Sequence[Entry]) -> Entry:
+        if reason := sorted(entry.reason for entry in entries)[-majority]:
+            return Entry(reason=reason)
+        return Entry(_lower_median([entry.score for entry in entries]), _lower_median([entry.clip for entry in entries]))
+
+    by_update = zip(*(ballot.entries for ballot in ballots), strict=True)
+    return Verdict(_lower_median([ballot.keep for ballot in ballots]), tuple(map(agree, by_update)))
+
+
+def distance(one: Verdict, other: Verdict) -> int:
+    pairs = zip(one.entries, other.entries, strict=True)
+    return abs(one.keep - other.keep) + sum(abs(ours.score - theirs.score) for ours, theirs in pairs)
+
+
+def unread(verdict: Verdict) -> set[int]:
+    return {index for index, entry in enumerate(verdict.entries) if entry.reason == Reason.UNAVAILABLE}
+
+
+def is_far(ballot: Verdict, agreed: Verdict) -> bool:
+    """Whether a verifier loses the round's fee."""
+    if unread(ballot) == unread(agreed):
+        return distance(ballot, agreed) > FAR
+    # Scores are shares, so one missing update moves them all. Calling most unavailable, though, is not work.
+    return 2 * len(unread(ballot) - unread(agreed)) > len(agreed.entries) - len(unread(agreed))
+
+
+def strikes_after(strikes: int, reason: int) -> int:
+    if reason >= Reason.HARMFUL:
+        return strikes + 1
+    return strikes if reason == Reason.UNAVAILABLE else 0
+
+
+def is_flagged(strikes: int, reason: int) -> bool:
+    """`strikes` includes this update's."""
+    return reason > Reason.HARMFUL or (reason == Reason.HARMFUL and strikes >= STRIKES_TO_FLAG)
+
+
+def _lower_median(values: list[int]) -> int:
+    return sorted(values)[(len(values) - 1) // 2]

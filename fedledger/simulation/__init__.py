@@ -1,0 +1,1 @@
+"""Runs every role as its own process. The only place where faulty behaviour exists."""

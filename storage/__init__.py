@@ -1,0 +1,1 @@
+"""Blobs in IPFS, and their encryption."""

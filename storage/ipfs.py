@@ -1,0 +1,81 @@
+"""Blobs in a Kubo node, through its RPC. `ipfshttpclient.connect()` refuses current Kubo, hence httpx."""
+
+from typing import Any
+
+import httpx
+
+from fedledger.protocol.errors import BadBlob, Unavailable
+from fedledger.protocol.task import Cid
+from fedledger.storage import cid as cids
+
+FETCH_SECONDS = 20.0
+_SLOWEST_BYTES_PER_SECOND = 2**20
+
+
+class MissingBlob(Unavailable):
+    """Our node works, and no peer gave it the blob."""
+
+
+class Tampered(BadBlob):
+    """The bytes are not those that the CID names."""
+
+
+class BlobStore:
+    def __init__(self, url: str, fetch_seconds: float = FETCH_SECONDS) -> None:
+        self._url = url
+        self._fetch_seconds = fetch_seconds
+        # Loading the certificate store takes longer than most commands' requests, and plain HTTP never uses it.
+        self._client = httpx.Client(base_url=f"{url}/api/v0/", timeout=300, trust_env=False, verify=url.startswith("https"))
+
+    def put(self, blob: bytes) -> Cid:
+        """Store and pin. The layout is spelled out, so that a node's own defaults cannot change the CID."""
+        layout = {"cid-version": 1, "raw-leaves": False, "hash": "sha2-256", "chunker": f"size-{cids.CHUNK_BYTES}"}
+        reply = self._post("add", layout | {"max-file-links": cids.LINKS_PER_NODE, "quiet": True}, files={"file": blob})
+        if reply.is_error or b'"Hash"' not in reply.content:
+            raise Unavailable(f"The IPFS node could not store a blob, and its disk may be full: {reply.text.strip()}")
+        return cids.from_text(reply.json()["Hash"])
+
+    def get(self, cid: Cid, limit: int, fetch_seconds: float | None = None) -> bytes:
+        """At most `limit` bytes are read, in bounded time."""
+        name = cids.to_text(cid)
+        seconds = (fetch_seconds or self._fetch_seconds) + limit / _SLOWEST_BYTES_PER_SECOND * (fetch_seconds is None)
+        reply = self._post("cat", {"arg": name, "length": limit + 1, "timeout": f"{seconds:.1f}s"})
+        # A stream that fails midway still has status 200.
+        expected = min(limit + 1, int(reply.headers.get("X-Content-Length", 0)))
+        if reply.is_error or len(reply.content) < expected:
+            raise MissingBlob(f"No peer provides blob {name}. Check that its holder's IPFS node is up and connected.")
+        if len(reply.content) > limit:
+            raise BadBlob(f"Blob {name} is larger than the {limit:,} bytes that it can rightly take.")
+        return verified(cid, reply.content)
+
+    def pin(self, cid: Cid) -> None:
+        """Keep a blob that has just been read; fetching alone does not."""
+        reply = self._post("pin/add", {"arg": cids.to_text(cid), "timeout": f"{self._fetch_seconds}s"})
+        if reply.is_error:
+            raise Unavailable(f"The IPFS node could not pin {cids.to_text(cid)}: {reply.text.strip()}")
+
+    def erase(self, blobs: list[Cid]) -> None:
+        """Unpin these, and delete whatever the node holds unpinned."""
+        for cid in blobs:
+            self._post("pin/rm", {"arg": cids.to_text(cid)})  # an error says only that it was not pinned
+        self._post("repo/gc", {"silent": True})
+
+    def keep_connected(self, peers: list[str]) -> None:
+        own = self._post("id", {}).json()["ID"]
+        for peer in peers:
+            if not peer.endswith(own):
+                self._post("swarm/peering/add", {"arg": peer})
+                # Peering alone waits seconds before its first dial. A peer that is down now is dialled again later.
+                self._post("swarm/connect", {"arg": peer, "timeout": "2s"})
+
+    def _post(self, command: str, params: dict[str, Any], **body: Any) -> httpx.Response:
+        try:
+            return self._client.post(command, params=params, **body)
+        except httpx.HTTPError as error:
+            raise Unavailable(f"The IPFS node at {self._url} does not answer ({type(error).__name__}). Check that it runs.") from None
+
+
+def verified(cid: Cid, blob: bytes) -> bytes:
+    if cids.of(blob) != cid:
+        raise Tampered(f"The bytes given for blob {cids.to_text(cid)} do not match its CID.")
+    return blob

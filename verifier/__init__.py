@@ -1,0 +1,1 @@
+"""A judge of updates: scores them, commits, reveals, and checks the aggregate."""
