@@ -1,6 +1,5 @@
 """Reads the decision function out of a fitted scikit-learn model."""
 
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -63,23 +62,15 @@ def decision_function(scaler: Scaler, model: Any, disclose_support_vectors: bool
     bias = _dense(model.intercept_)
     if not len(model.support_):
         return Network(scaler, (Layer(np.zeros((model.n_features_in_, 1)), bias),))
-    return KernelMachine(scaler, _dense(model.support_vectors_), float(model._gamma), Layer(_coefficients(model), bias))
+    layer = Layer(_dense(model.dual_coef_).T, bias)
+    class_sizes = tuple(model.n_support_.tolist()) if pairwise_classes(model) else ()
+    # gamma="scale" is resolved from the training rows, and only this attribute keeps the result.
+    return KernelMachine(scaler, _dense(model.support_vectors_), float(model._gamma), layer, class_sizes)
 
 
 def pairwise_classes(model: Any) -> int:
     """The number of classes if the model gives one margin for each pair of them; else zero."""
     return len(model.classes_) if isinstance(model, SVC) and len(model.classes_) > 2 else 0
-
-
-def _coefficients(model: Any) -> Floats:
-    dual = _dense(model.dual_coef_)
-    classes = pairwise_classes(model)
-    if not classes:
-        return dual.T
-    # libsvm keeps, for each support vector, one coefficient against every class but its own.
-    owners = np.repeat(np.arange(classes), model.n_support_)
-    pairs = combinations(range(classes), 2)
-    return np.column_stack([dual[second - 1] * (owners == first) + dual[first] * (owners == second) for first, second in pairs])
 
 
 def _require_fitted(step: Any, supported: tuple[type, ...]) -> None:

@@ -52,7 +52,7 @@ class ModelCode:
         arrays = [model.scaler.mean, model.scaler.scale, *(part for layer in layers for part in (layer.weights, layer.bias))]
         if not all(np.isfinite(array).all() for array in arrays):
             raise BadInput("The model holds a weight that is not a finite number. Train it again.")
-        sizes = [len(model.scaler.mean), *(len(layer.bias) for layer in layers)]
+        sizes = [len(model.scaler.mean), *(layer.weights.shape[1] for layer in layers)]
         if isinstance(model, KernelMachine):
             require_evaluable(sizes, len(model.centres))
             engine, parameters = "SvmModel", svm.encode(model)

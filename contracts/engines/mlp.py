@@ -13,6 +13,7 @@ from fedledger.protocol.decision import Floats, Network
 
 _ACTIVATION_BITS = 30
 _WEIGHT_SUM_BITS = 63 - _ACTIVATION_BITS
+_LEAST_SHIFT = 26
 _INPUT_EXPONENT = 26
 _SCALED_RANGE_BITS = 10  # at least 512 times the scaler's scale, either way
 _UNSCALED_RANGE_BITS = 24  # at least ±8 million
@@ -37,7 +38,8 @@ def encode(model: Network) -> bytes:
     # The output's bias is added at full width, so that a label's large mean costs no precision.
     biases = matrices[-1][0].copy()
     matrices[-1][0] = 0
-    exponents = [fit_exponent(matrix, _WEIGHT_SUM_BITS, most=60) for matrix in matrices]
+    exponents = [fit_exponent(matrix, _WEIGHT_SUM_BITS, most=_WEIGHT_SUM_BITS) for matrix in matrices[:-1]]
+    exponents.append(fit_exponent(matrices[-1], _WEIGHT_SUM_BITS, most=60))
     readout = Readout.fit(exponents[-1], biases)
 
     inputs = len(scaler.mean)
@@ -83,7 +85,7 @@ class Evaluator:
         for matrix, exponent in self._layers[:-1]:
             values = np.maximum((matrix[0] << exponents) + values @ matrix[1:], 0)
             exponents = exponents + exponent
-            shifts = np.maximum(_excess_bits(values), exponents + 1 - _ACTIVATION_BITS)
+            shifts = np.maximum(_excess_bits(values), exponents + 1 - _ACTIVATION_BITS).clip(min=_LEAST_SHIFT)
             require_within((shifts <= exponents)[:, 0])
             values, exponents = values >> shifts, exponents - shifts
         return self._readout.apply(values @ self._layers[-1][0][1:], exponents)

@@ -1,6 +1,8 @@
 """A trained model in float64: what training or scikit-learn hands to the contract encoder."""
 
 from dataclasses import dataclass
+from itertools import accumulate, combinations, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,18 +54,32 @@ class KernelMachine:
     centres: Floats
     gamma: float
     layer: Layer
+    class_sizes: tuple[int, ...] = ()
+    """If given, the layer is in libsvm's one-against-one layout: so many centres of each class in turn, each with a
+    weight against every other class, and a bias for each pair of classes."""
+
+    def blocks(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(accumulate(self.class_sizes or [len(self.centres)], initial=0))]
 
     def scores(self, features: Floats) -> Floats:
-        return rbf(self.scaler.apply(features), self.centres, self.gamma) @ self.layer.weights + self.layer.bias
+        kernels = rbf(self.scaler.apply(features), self.centres, self.gamma)
+        return pair_up([kernels[:, block] @ self.layer.weights[block] for block in self.blocks()]) + self.layer.bias
 
 
 DecisionFunction = Network | KernelMachine
 
 
 def rbf(points: Floats, centres: Floats, gamma: float) -> Floats:
-    squares = (points**2).sum(axis=1)[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
+    squares = (points**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1) - 2 * points @ centres.T
     kernels: Floats = np.exp(-gamma * np.maximum(squares, 0))
     return kernels
+
+
+def pair_up(sums: list[NDArray[Any]]) -> NDArray[Any]:
+    """One block's sums as they are; or, from a block for each class, the margin of each pair."""
+    if len(sums) == 1:
+        return sums[0]
+    return np.column_stack([sums[i][:, j - 1] + sums[j][:, i] for i, j in combinations(range(len(sums)), 2)])
 
 
 def chosen_classes(scores: Floats) -> NDArray[np.int64]:

@@ -19,15 +19,15 @@ abstract contract DecisionModel is IDecisionModel {
     /// @notice Only the model's registry may do this.
     error NotRegistry();
 
-    modifier onlyRegistry() {
-        require(msg.sender == address(bytes20(_fromEnd(TRAILER))), NotRegistry());
-        _;
-    }
-
     /// @inheritdoc IDecisionModel
-    function predict(int256[] calldata features) public view returns (int256[] memory) {
+    function predict(int256[] calldata features) external view returns (int256[] memory scores) {
         (uint256 parameters, uint256 voters) = _load();
-        return _answer(parameters, voters, features);
+        scores = _answer(parameters, voters, features);
+        // return scores, without copying them: the word before an array is all that its ABI encoding lacks
+        assembly ("memory-safe") {
+            mstore(sub(scores, 32), 32)
+            return(sub(scores, 32), shl(5, add(mload(scores), 2)))
+        }
     }
 
     /// @inheritdoc IDecisionModel
@@ -41,19 +41,16 @@ abstract contract DecisionModel is IDecisionModel {
 
     /// @inheritdoc IDecisionModel
     function decide(int256[] calldata features, bytes32 salt) external returns (int256[] memory scores) {
-        scores = predict(features);
+        (uint256 parameters, uint256 voters) = _load();
+        scores = _answer(parameters, voters, features);
         emit Decided(msg.sender, keccak256(abi.encode(salt, features)), scores);
     }
 
-    /// @notice Sets the status on an auditor's word. Revocation is final.
-    function setStatus(ModelStatus next) external onlyRegistry {
-        require(status != ModelStatus.Revoked, NotActive(status));
-        status = next;
-    }
-
-    /// @notice Names the successor on an auditor's word.
-    function setSuccessor(address next) external onlyRegistry {
-        successor = next;
+    /// @notice Sets the status and the successor on an auditor's word. Revocation is final.
+    function govern(ModelStatus nextStatus, address nextSuccessor) external {
+        require(msg.sender == address(bytes20(_fromEnd(TRAILER))), NotRegistry());
+        require(status != ModelStatus.Revoked || nextStatus == status, NotActive(status));
+        (status, successor) = (nextStatus, nextSuccessor);
     }
 
     /// @inheritdoc IDecisionModel
@@ -97,7 +94,7 @@ abstract contract DecisionModel is IDecisionModel {
     }
 
     function _load() private view returns (uint256 parameters, uint256 voters) {
-        require(status == ModelStatus.Active, NotActive(status));
+        if (status != ModelStatus.Active) revert NotActive(status);
         uint256 footer = uint256(_fromEnd(FOOTER)) >> 208;
         voters = uint8(footer >> 24);
         uint256 length = uint16(footer);

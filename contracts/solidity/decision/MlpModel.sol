@@ -26,9 +26,11 @@ contract MlpModel is DecisionModel {
             uint256 sums = reserve(uint16(header >> 18) & 0x3fff);
 
             uint256 magnitude = centre(features, parameters + 32, activations);
-            require(magnitude >> uint16(header >> 32) == 0, OutOfRange());
             uint256 exponent = INPUT_EXPONENT;
-            if (magnitude >> ACTIVATION_BITS != 0) exponent -= _shrink(activations, inputs, magnitude);
+            if (magnitude >> ACTIVATION_BITS != 0) {
+                require(magnitude >> uint16(header >> 32) == 0, OutOfRange());
+                exponent -= _shrink(activations, inputs, magnitude);
+            }
 
             uint256 readout = parameters + 32 + 32 * inputs;
             uint256 layer = readout + 32 + 32 * uint256(uint16(header >> 48));
@@ -46,7 +48,7 @@ contract MlpModel is DecisionModel {
     /// @dev The encoder's input range keeps the shift within INPUT_EXPONENT.
     function _shrink(uint256 activations, uint256 count, uint256 magnitude) private pure returns (uint256 shift) {
         unchecked {
-            shift = _bitLength(magnitude >> ACTIVATION_BITS);
+            while (magnitude >> (ACTIVATION_BITS + shift) != 0) ++shift;
             for (uint256 end = activations + 32 * count; activations < end; activations += 32) {
                 setWord(activations, uint256(int256(wordAt(activations)) >> shift));
             }
@@ -55,8 +57,9 @@ contract MlpModel is DecisionModel {
 
     /// @dev sums[g] = SIGNS + one * biases[g] + sum of activations[i] * weights[g][i]
     function _multiply(uint256 weights, uint256 activations, uint256 inputs, uint256 one, uint256 sums, uint256 groups) private pure returns (uint256) {
+        // An early return also stops solc from inlining the loop, which would spill its variables to memory.
+        if (groups == 0) return weights;
         assembly ("memory-safe") {
-            let end := add(activations, shl(5, inputs))
             let unrolled := add(activations, shl(5, and(inputs, not(7))))
             for { groups := add(sums, shl(5, groups)) } lt(sums, groups) { sums := add(sums, 32) } {
                 let sum := add(SIGNS, mul(one, mload(weights)))
@@ -73,7 +76,21 @@ contract MlpModel is DecisionModel {
                     sum := add(sum, mul(mload(add(weights, 224)), mload(add(a, 224))))
                     weights := add(weights, 256)
                 }
-                for {} lt(a, end) { a := add(a, 32) } {
+                if and(inputs, 4) {
+                    sum := add(sum, mul(mload(weights), mload(a)))
+                    sum := add(sum, mul(mload(add(weights, 32)), mload(add(a, 32))))
+                    sum := add(sum, mul(mload(add(weights, 64)), mload(add(a, 64))))
+                    sum := add(sum, mul(mload(add(weights, 96)), mload(add(a, 96))))
+                    weights := add(weights, 128)
+                    a := add(a, 128)
+                }
+                if and(inputs, 2) {
+                    sum := add(sum, mul(mload(weights), mload(a)))
+                    sum := add(sum, mul(mload(add(weights, 32)), mload(add(a, 32))))
+                    weights := add(weights, 64)
+                    a := add(a, 64)
+                }
+                if and(inputs, 1) {
                     sum := add(sum, mul(mload(weights), mload(a)))
                     weights := add(weights, 32)
                 }
@@ -83,48 +100,44 @@ contract MlpModel is DecisionModel {
         return weights;
     }
 
-    /// @dev activations[j] = max(lane j, 0) >> shift, with the least shift that makes them and 2^exponent fit.
+    /// @dev activations[j] = max(lane j, 0) >> shift, with the least shift from 26 up that makes them and 2^exponent fit.
+    /// The encoder keeps `exponent` below 63.
     /// @return The exponent after that shift.
     function _activate(uint256 sums, uint256 groups, uint256 activations, uint256 exponent) private pure returns (uint256) {
-        uint256 magnitude;
+        uint256 shift;
         assembly ("memory-safe") {
             groups := add(sums, shl(5, groups))
-            for { let g := sums } lt(g, groups) { g := add(g, 32) } {
+            let magnitude := shl(exponent, 1)
+            for { let g := sums } 1 {} {
                 // A lifted lane has its top bit set exactly when it is not negative.
                 let positive := and(mload(g), SIGNS)
                 let rectified := and(mload(g), sub(positive, shr(63, positive)))
                 magnitude := or(magnitude, rectified)
                 mstore(g, rectified)
+                g := add(g, 32)
+                if eq(g, groups) { break }
             }
             magnitude := or(magnitude, shr(128, magnitude))
-            magnitude := or(and(or(magnitude, shr(64, magnitude)), LANE), shl(exponent, 1))
+            // shift = 26 + the bit length of the lanes' top byte. Hex digit k of the constant is the bit length of k.
+            let top := byte(24, or(magnitude, shr(64, magnitude)))
+            shift := shl(2, gt(top, 15))
+            shift := add(add(shift, 26), and(shr(shl(2, shr(shift, top)), 0x4444444433332210), 15))
         }
-        uint256 shift = _bitLength(magnitude >> ACTIVATION_BITS);
         require(shift <= exponent, OutOfRange());
         assembly ("memory-safe") {
             let mask := shr(shift, LANE)
-            for {} lt(sums, groups) { sums := add(sums, 32) } {
+            for {} 1 {} {
                 let lanes := shr(shift, mload(sums))
                 mstore(activations, and(lanes, mask))
                 mstore(add(activations, 32), and(shr(64, lanes), mask))
                 mstore(add(activations, 64), and(shr(128, lanes), mask))
                 mstore(add(activations, 96), shr(192, lanes))
                 activations := add(activations, 128)
+                sums := add(sums, 32)
+                if eq(sums, groups) { break }
             }
             exponent := sub(exponent, shift)
         }
         return exponent;
-    }
-
-    /// @dev The least n with value >> n == 0, for a value below 2^64.
-    function _bitLength(uint256 value) private pure returns (uint256 n) {
-        assembly ("memory-safe") {
-            n := shl(5, gt(value, 0xffffffff))
-            n := or(n, shl(4, gt(shr(n, value), 0xffff)))
-            n := or(n, shl(3, gt(shr(n, value), 0xff)))
-            n := or(n, shl(2, gt(shr(n, value), 0xf)))
-            // Hex digit k of the constant is the bit length of k.
-            n := add(n, and(shr(shl(2, shr(n, value)), 0x4444444433332210), 0xf))
-        }
     }
 }

@@ -53,7 +53,8 @@ contract ModelRegistry {
     /// @notice Suspends a model, lets it answer again, or revokes it for good.
     function setStatus(uint256 task, ModelStatus status, string calldata reason) external onlyAuditor {
         emit StatusSet(task, status, msg.sender, reason);
-        _published(task).setStatus(status);
+        DecisionModel model = _published(task);
+        model.govern(status, model.successor());
     }
 
     /// @notice Records how a published model did on new data.
@@ -67,7 +68,8 @@ contract ModelRegistry {
     /// @notice Points a model's users to the model of a later task.
     function nameSuccessor(uint256 task, uint256 successor) external onlyAuditor {
         emit SuccessorNamed(task, successor, msg.sender);
-        _published(task).setSuccessor(address(_published(successor)));
+        DecisionModel model = _published(task);
+        model.govern(model.status(), address(_published(successor)));
     }
 
     function _published(uint256 task) private view returns (DecisionModel model) {

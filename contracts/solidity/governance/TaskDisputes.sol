@@ -16,7 +16,7 @@ abstract contract TaskDisputes is TaskStore {
     function sanction(uint256 id, address account, string calldata reason) external {
         Task storage task = _inPhases(id, Phase.Review, Phase.Review);
         _requireAuditor(task);
-        Member storage accused = task.members[account];
+        Member storage accused = _member(task, account);
         require(accused.staked && accused.standing == Standing.Good, WrongStanding(account, accused.standing));
         emit Sanctioned(id, account, msg.sender, reason);
         _punish(id, task, account);
@@ -25,7 +25,7 @@ abstract contract TaskDisputes is TaskStore {
     /// @notice Asks an auditor to rule on the caller's punishment. Without a ruling in time, the caller is cleared.
     function appeal(uint256 id) external {
         Task storage task = _tasks[id];
-        Member storage accused = task.members[msg.sender];
+        Member storage accused = _member(task, msg.sender);
         _requireOpenCase(accused, msg.sender, Standing.Punished);
         accused.standing = Standing.Appealed;
         accused.caseDeadline = _after(task.reviewSeconds);
@@ -36,14 +36,14 @@ abstract contract TaskDisputes is TaskStore {
     function rule(uint256 id, address account, bool guilty) external {
         Task storage task = _tasks[id];
         _requireAuditor(task);
-        _requireOpenCase(task.members[account], account, Standing.Appealed);
+        _requireOpenCase(_member(task, account), account, Standing.Appealed);
         _closeCase(id, task, account, guilty);
     }
 
     /// @notice Closes a case whose deadline has passed, against whoever failed to act. Anyone may call it.
     function lapse(uint256 id, address account) external {
         Task storage task = _tasks[id];
-        Member storage accused = task.members[account];
+        Member storage accused = _member(task, account);
         Standing standing = accused.standing;
         require(standing == Standing.Punished || standing == Standing.Appealed, WrongStanding(account, standing));
         require(block.timestamp > accused.caseDeadline, TooEarly(accused.caseDeadline));
@@ -51,7 +51,7 @@ abstract contract TaskDisputes is TaskStore {
     }
 
     function _punish(uint256 id, Task storage task, address account) internal {
-        Member storage accused = task.members[account];
+        Member storage accused = _member(task, account);
         if (accused.standing != Standing.Good) return;
         accused.standing = Standing.Punished;
         accused.caseDeadline = _after(task.reviewSeconds);
@@ -66,7 +66,7 @@ abstract contract TaskDisputes is TaskStore {
     }
 
     function _closeCase(uint256 id, Task storage task, address account, bool guilty) private {
-        Member storage accused = task.members[account];
+        Member storage accused = _member(task, account);
         if (guilty) {
             uint96 stake = _stakeOf(task, accused.role);
             accused.standing = Standing.Slashed;

@@ -99,7 +99,7 @@ abstract contract TaskRounds is TaskDisputes {
         if (quorum) {
             uint256 updates = _count(current.submitted);
             Verdicts.Tally memory tally = Verdicts.tally(_ballots(task, updates.wordsFor()), updates, current.majority);
-            (uint256 paid, uint96 fees) = _payVerifiers(task, tally.far);
+            (uint256 paid, uint96 fees) = _payVerifiers(task, tally);
             emit Scored(id, current.round, tally.verdict, paid);
             task.unspent -= fees + _payTrainers(id, task, tally);
         }
@@ -141,7 +141,7 @@ abstract contract TaskRounds is TaskDisputes {
 
     function _act(uint256 id, uint256 round, Phase phase, Role role) private returns (Task storage task, uint256 seat) {
         task = _inRound(id, round, phase);
-        seat = _caller(task, role).seat;
+        seat = _seatOfCaller(task, role);
         Progress storage current = task.progress;
         uint128 awaited = current.awaited;
         require((awaited >> seat) & 1 == 1, NotAwaited(msg.sender));
@@ -171,15 +171,14 @@ abstract contract TaskRounds is TaskDisputes {
         }
     }
 
-    function _payVerifiers(Task storage task, uint256 far) private returns (uint256 paid, uint96 total) {
+    function _payVerifiers(Task storage task, Verdicts.Tally memory tally) private returns (uint256 paid, uint96 total) {
         (uint256 panel, uint256 revealed) = (task.progress.panel, task.progress.attending);
         uint96 fee = task.terms.verifierFee;
+        uint256 ballot;
         for (uint256 seat; panel >> seat != 0; ++seat) {
             if ((panel >> seat) & 1 == 0) continue;
-            bool sound = (revealed >> seat) & 1 == 1;
-            if (sound) (sound, far) = (far & 1 == 0, far >> 1);
-            if (sound) {
-                _credit(task.members[task.verifiers[seat]], fee);
+            if ((revealed >> seat) & 1 == 1 && !Verdicts.isFar(tally, ballot++)) {
+                _credit(task.members[_place(Role.Verifier, seat)], fee);
                 total += fee;
                 paid |= 1 << seat;
             } else {
@@ -198,11 +197,10 @@ abstract contract TaskRounds is TaskDisputes {
             for (uint256 seat; submitted >> seat != 0; ++seat) {
                 if ((submitted >> seat) & 1 == 0) continue;
                 uint256 entry = tally.verdict.entryAt(++index);
-                address account = task.trainers[seat];
-                Member storage trainer = task.members[account];
+                Member storage trainer = task.members[_place(Role.Trainer, seat)];
                 uint256 reason = entry.reason();
                 if (reason >= uint256(Reason.Harmful)) {
-                    if (++trainer.strikes >= STRIKES_TO_FLAG || reason > uint256(Reason.Harmful)) _punish(id, task, account);
+                    if (++trainer.strikes >= STRIKES_TO_FLAG || reason > uint256(Reason.Harmful)) _punish(id, task, task.trainers[seat]);
                 } else if (reason != uint256(Reason.Unavailable)) {
                     if (trainer.strikes != 0) trainer.strikes = 0;
                     if (entry.score() == 0) continue;

@@ -27,7 +27,8 @@ abstract contract TaskStore is TaskEvents {
         bytes32 codeHash;
         address[] trainers;
         address[] verifiers;
-        mapping(address => Member) members;
+        mapping(address => uint256) placeOf; // see _place
+        mapping(uint256 place => Member) members;
         mapping(uint256 seat => Ballot) ballots;
     }
 
@@ -68,7 +69,7 @@ abstract contract TaskStore is TaskEvents {
 
     /// @notice An account's seat, standing and pay in a task.
     function member(uint256 id, address account) external view returns (Member memory) {
-        return _tasks[id].members[account];
+        return _member(_tasks[id], account);
     }
 
     /// @notice The hash of the code that the auditor certified, or zero.
@@ -82,15 +83,30 @@ abstract contract TaskStore is TaskEvents {
         require(phase >= first && phase <= last, WrongPhase(phase));
     }
 
-    function _caller(Task storage task, Role role) internal view returns (Member storage caller) {
-        caller = task.members[msg.sender];
-        require(caller.role == role, NotMember(msg.sender, role));
+    /// @dev Members are stored by role and seat, so that a tally reaches them without reading their addresses.
+    /// Place zero, where every stranger looks, stays empty.
+    function _place(Role role, uint256 seat) internal pure returns (uint256) {
+        return uint256(role) << 8 | seat;
+    }
+
+    function _member(Task storage task, address account) internal view returns (Member storage) {
+        return task.members[task.placeOf[account]];
+    }
+
+    function _seatOfCaller(Task storage task, Role role) internal view returns (uint256) {
+        uint256 place = task.placeOf[msg.sender];
+        require(place >> 8 == uint256(role), NotMember(msg.sender, role));
+        return uint8(place);
+    }
+
+    function _caller(Task storage task, Role role) internal view returns (Member storage) {
+        return task.members[_place(role, _seatOfCaller(task, role))];
     }
 
     /// @dev An auditor never judges a task in which it has another role.
     function _requireAuditor(Task storage task) internal view {
         require(consortium.isAuditor(msg.sender), NotAuditor(msg.sender));
-        Role role = task.members[msg.sender].role;
+        Role role = _member(task, msg.sender).role;
         require(role == Role.None || role == Role.Auditor, AlreadyMember(msg.sender));
     }
 

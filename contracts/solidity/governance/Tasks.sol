@@ -41,7 +41,7 @@ contract Tasks is TaskRounds {
 
         _adoptPolicy(task);
         task.approval = approval;
-        task.members[msg.sender].role = Role.Auditor;
+        _enter(task, msg.sender, Role.Auditor, 0);
         for (uint256 seat; seat < verifiers.length; ++seat) {
             _seat(task, verifiers[seat], Role.Verifier, seat);
             task.verifiers.push(verifiers[seat]);
@@ -67,10 +67,10 @@ contract Tasks is TaskRounds {
     /// @notice Opts in as a trainer from the next roster on, with the stake. Rejoining takes no value.
     function join(uint256 id) external payable {
         Task storage task = _inPhases(id, Phase.Enrolling, Phase.Aggregate);
-        Member storage trainer = task.members[msg.sender];
+        Member storage trainer = _member(task, msg.sender);
         if (trainer.role != Role.Trainer) {
             require(task.trainers.length < MAX_TRAINERS, RosterFull());
-            _seat(task, msg.sender, Role.Trainer, task.trainers.length);
+            trainer = _seat(task, msg.sender, Role.Trainer, task.trainers.length);
             task.trainers.push(msg.sender);
         }
         require(trainer.standing == Standing.Good, WrongStanding(msg.sender, trainer.standing));
@@ -155,7 +155,7 @@ contract Tasks is TaskRounds {
     /// @notice Sends the caller's pay and, once the task has ended, its stake and any escrow that was not spent.
     function withdraw(uint256 id, address payable recipient) external {
         Task storage task = _tasks[id];
-        Member storage caller = task.members[msg.sender];
+        Member storage caller = _member(task, msg.sender);
         (uint96 pay, uint16 paidRounds) = (caller.earned, caller.paidRounds);
         uint256 returned;
         if (task.progress.phase >= Phase.Certified) {
@@ -205,10 +205,14 @@ contract Tasks is TaskRounds {
         task.progress.phaseSeconds = terms.phaseSeconds;
     }
 
-    function _seat(Task storage task, address account, Role role, uint256 seat) private returns (Member storage entrant) {
+    function _seat(Task storage task, address account, Role role, uint256 seat) private returns (Member storage) {
         consortium.requireEligible(account, role, task.policyVersion);
-        entrant = task.members[account];
-        require(entrant.role == Role.None, AlreadyMember(account));
+        return _enter(task, account, role, seat);
+    }
+
+    function _enter(Task storage task, address account, Role role, uint256 seat) private returns (Member storage entrant) {
+        require(task.placeOf[account] == 0, AlreadyMember(account));
+        entrant = task.members[task.placeOf[account] = _place(role, seat)];
         (entrant.role, entrant.seat) = (role, uint8(seat));
     }
 
