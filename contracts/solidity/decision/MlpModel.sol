@@ -61,7 +61,7 @@ contract MlpModel is DecisionModel {
         if (groups == 0) return weights;
         assembly ("memory-safe") {
             let unrolled := add(activations, shl(5, and(inputs, not(7))))
-            for { groups := add(sums, shl(5, groups)) } lt(sums, groups) { sums := add(sums, 32) } {
+            for { groups := add(sums, shl(5, groups)) } 1 {} {
                 let sum := add(SIGNS, mul(one, mload(weights)))
                 weights := add(weights, 32)
                 let a := activations
@@ -95,6 +95,8 @@ contract MlpModel is DecisionModel {
                     weights := add(weights, 32)
                 }
                 mstore(sums, sum)
+                sums := add(sums, 32)
+                if eq(sums, groups) { break }
             }
         }
         return weights;
@@ -108,14 +110,12 @@ contract MlpModel is DecisionModel {
         assembly ("memory-safe") {
             groups := add(sums, shl(5, groups))
             let magnitude := shl(exponent, 1)
-            for { let g := sums } 1 {} {
+            for { let g := sums } lt(g, groups) { g := add(g, 32) } {
                 // A lifted lane has its top bit set exactly when it is not negative.
                 let positive := and(mload(g), SIGNS)
                 let rectified := and(mload(g), sub(positive, shr(63, positive)))
                 magnitude := or(magnitude, rectified)
                 mstore(g, rectified)
-                g := add(g, 32)
-                if eq(g, groups) { break }
             }
             magnitude := or(magnitude, shr(128, magnitude))
             // shift = 26 + the bit length of the lanes' top byte. Hex digit k of the constant is the bit length of k.
@@ -126,15 +126,13 @@ contract MlpModel is DecisionModel {
         require(shift <= exponent, OutOfRange());
         assembly ("memory-safe") {
             let mask := shr(shift, LANE)
-            for {} 1 {} {
+            for {} lt(sums, groups) { sums := add(sums, 32) } {
                 let lanes := shr(shift, mload(sums))
                 mstore(activations, and(lanes, mask))
                 mstore(add(activations, 32), and(shr(64, lanes), mask))
                 mstore(add(activations, 64), and(shr(128, lanes), mask))
                 mstore(add(activations, 96), shr(192, lanes))
                 activations := add(activations, 128)
-                sums := add(sums, 32)
-                if eq(sums, groups) { break }
             }
             exponent := sub(exponent, shift)
         }

@@ -1,0 +1,98 @@
+"""A whole task in one process: the product's training, scoring and aggregation, without the chain."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+
+from fedledger.learning import metrics
+from fedledger.learning.encoding import Dataset, encode, scaler_of
+from fedledger.learning.families import build_learner
+from fedledger.learning.scoring import Judge
+from fedledger.learning.training import Lesson, train
+from fedledger.protocol.aggregation import aggregate
+from fedledger.protocol.spec import Architecture, Recipe, Spec
+from fedledger.protocol.verdict import is_flagged, strikes_after
+from fedledger.simulation import faults
+
+ROUNDS = 20
+torch.set_num_threads(1)
+
+
+@dataclass
+class Outcome:
+    quality: float
+    backdoor: float
+    pay: np.ndarray
+    punished_in: dict = field(default_factory=dict)
+
+
+class Federation:
+    def __init__(self, shares, family, seed, recipe=None, rounds=ROUNDS):
+        self.schema, self.seed, self.rounds = shares.schema, seed, rounds
+        self.spec = Spec(purpose="benchmark", data=self.schema, model=Architecture(family=family), recipe=recipe or Recipe(), seed=seed)
+        self.learner = build_learner(self.spec)
+        self.initial = self.learner.weights()
+        self.sites = [encode(site, self.schema) for site in shares.sites]
+        self.verification = encode(shares.verification, self.schema)
+        self.test = encode(shares.certification, self.schema)
+
+    def with_offsets(self, count):
+        """Gives the first sites instruments of their own: each feature is off by about half its scale."""
+        rng, scale = np.random.default_rng(self.seed), scaler_of(self.schema).scale
+        self.sites[:count] = [Dataset(s.features + rng.normal(0, 0.5, len(scale)) * scale, s.targets) for s in self.sites[:count]]
+        return self
+
+    def run(self, rule=None, fault=None, cheats=0, sites=None, local=train, noisy=False):
+        """The last `cheats` trainers have the fault. `rule` is a baseline; without one, the product's rule decides."""
+        sites = sites or self.sites
+        honest = len(sites) - cheats
+        datasets = sites[:honest] + [faults.poisoned(fault, site, self.schema) for site in sites[honest:]]
+        examples = [self.learner.examples(data) for data in datasets]
+        claimed_rows = [len(site) * (100 if fault == "inflate" and seat >= honest else 1) for seat, site in enumerate(sites)]
+        judge = Judge(self.learner, self.learner.examples(self.verification), noisy)
+        rng = np.random.default_rng(self.seed)
+        model, previous = self.initial, None
+        pay, strikes, punished_in = np.zeros(len(sites)), [0] * len(sites), {}
+        trains = fault in ("flip", "sign", "inflate", "backdoor", "backdoor5")
+
+        for number in range(1, self.rounds + 1):
+            lesson = Lesson(self.spec.recipe, number, self.rounds, self.seed)
+            roster = [seat for seat in range(len(sites)) if seat not in punished_in]
+            updates = {s: local(self.learner, model, examples[s], lesson, s) if s < honest or trains else model for s in roster}
+            if cheats:
+                flat = faults.flatten(model)
+                steps = {seat: faults.flatten(update) - flat for seat, update in updates.items()}
+                honest_steps = np.array([steps[seat] for seat in roster if seat < honest])
+                for seat in (seat for seat in roster if seat >= honest):
+                    known = faults.Knowledge(flat, steps[seat], flat - faults.flatten(previous or model), honest_steps, len(sites) / cheats)
+                    updates[seat] = faults.stepped(model, faults.faulty_step(fault, known, rng))
+            if rule:
+                new_model, shares = rule(self, model, list(updates.values()), claimed_rows, lesson)
+            else:
+                verdict = judge.verdict(model, previous, updates.values(), lesson)
+                new_model = aggregate(model, zip(verdict.entries, updates.values(), strict=True), verdict.total)
+                shares = np.array(verdict.pay(10**6)) / 10**6
+                for seat, entry in zip(roster, verdict.entries, strict=True):
+                    strikes[seat] = strikes_after(strikes[seat], entry.reason)
+                    if is_flagged(strikes[seat], entry.reason):
+                        punished_in[seat] = number
+            pay[roster] += shares
+            model, previous = new_model, model
+        return Outcome(self.quality(model), self.backdoor_success(model), pay, punished_in)
+
+    def quality(self, model):
+        """Accuracy or R², in points."""
+        scores = np.nan_to_num(self.learner.scores(model, self.test.features), posinf=0, neginf=0)
+        return max(0, 100 * metrics.headline(self.test.targets, scores, self.schema.label))
+
+    def backdoor_success(self, model):
+        label, test = self.schema.label, self.test
+        others = test.targets != 0 if label.classes else test.targets < label.mean + 0.5 * label.scale
+        answers = metrics.answers(self.learner.scores(model, faults.triggered(test.features[others], self.schema)), label)
+        return 100 * (answers == 0 if label.classes else answers > label.mean + 1.25 * label.scale).mean()
+
+
+def plain_average(federation, model, updates, rows, lesson):
+    shares = np.array(rows) / sum(rows)
+    return {name: sum(s * u[name] for s, u in zip(shares, updates, strict=True)).astype(model[name].dtype) for name in model}, shares

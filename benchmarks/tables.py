@@ -1,0 +1,50 @@
+"""The public tables that the benchmarks use. Those that scikit-learn does not ship come from FEDLEDGER_DATA."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+from sklearn import datasets
+
+from fedledger.learning.reading import from_frame, read_table
+from fedledger.simulation.splitting import share_out
+
+HOSPITALS = [f"heart/{name}.csv" for name in ("cleveland", "hungarian", "switzerland", "va")]
+DISEASE = {"disease": ["1", "2", "3", "4"]}
+BUNDLED = {
+    "cancer": datasets.load_breast_cancer,
+    "digits": datasets.load_digits,
+    "wine": datasets.load_wine,
+    "diabetes": lambda **options: datasets.load_diabetes(scaled=False, **options),
+}
+FILES = {
+    "pima": (["pima.csv"], "Outcome"),
+    "heart": (HOSPITALS, "num"),
+    "adult": (["adult.csv"], "income"),
+    "real estate": (["real_estate.csv"], "Y house price of unit area"),
+}
+REGRESSIONS = ("diabetes", "real estate")
+
+
+def data_path(name):
+    return Path(os.environ.get("FEDLEDGER_DATA", "data")) / name
+
+
+def available(names):
+    return [name for name in names if name in BUNDLED or all(data_path(file).exists() for file in FILES[name][0])]
+
+
+@cache
+def load(name):
+    if name in BUNDLED:
+        return [from_frame(BUNDLED[name](as_frame=True).frame, name)], "target"
+    files, label = FILES[name]
+    return [read_table(data_path(file)) for file in files], label
+
+
+def shares_of(name, trainers, alpha, seed, by_site=False):
+    """`by_site` keeps the heart hospitals apart, one to a trainer."""
+    tables, label = load(name)
+    tables = tables if by_site else [type(tables[0]).stack(tables)]
+    merge = DISEASE if name == "heart" else None
+    return share_out(tables, None, label, regression=name in REGRESSIONS, merge=merge, trainers=trainers, alpha=alpha, seed=seed)

@@ -1,0 +1,175 @@
+"""The verifiers' rule: what each update is worth, judged on the verification set. docs/scoring.md gives the reasons."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fedledger.learning.learner import Examples, Learner
+from fedledger.learning.objectives import objective_for
+from fedledger.learning.training import Lesson, train
+from fedledger.protocol.aggregation import Weights, same_layout
+from fedledger.protocol.task import MAX_TRAINERS, WHOLE
+from fedledger.protocol.verdict import Entry, Reason, Verdict
+
+LEAST_ROWS_TO_PUNISH = 50
+
+HARMFUL = 1.1
+STRIKE = 1.1
+OPPOSED = -0.3
+DUPLICATE = 0.999
+ECHO = 0.9
+ECHO_NOISE = 2.0
+UNUSUAL = 1.6
+CLIP = 3.0
+KEEP = 0.02
+MIXING_STEPS = 20
+MIXING_RATE = 5.0
+CAP = 4.0
+WORK = 3.0
+
+TRACE = None
+
+
+@dataclass(frozen=True)
+class _Round:
+    model: Tensor
+    steps: Tensor
+    """A row for each well-formed update: its weights less the model's."""
+    sizes: Tensor
+    reference: Tensor
+    """The step that the recipe takes on the verification set."""
+    last_step: Tensor | None
+
+
+class Judge:
+    def __init__(self, learner: Learner, verification: Examples, noisy: bool = False) -> None:
+        """`noisy` says that trainers add noise for differential privacy, which must not be held against them."""
+        self._learner = learner
+        self._examples = verification
+        self._noisy = noisy
+        self._objective = objective_for(learner.label, verification.targets)
+        self._whitener = _whitener(verification.inputs) if learner.input_layer else None
+
+    def verdict(self, model: Weights, previous: Weights | None, updates: Iterable[Weights | Reason], lesson: Lesson) -> Verdict:
+        """An update that could not be read is given as the reason. `previous` is the model before `model`."""
+        learner = self._learner
+        vector = learner.vector(model)
+        refusals: list[Reason] = []
+        steps = []
+        for update in updates:
+            step = learner.vector(update) - vector if isinstance(update, dict) and same_layout(model, update) else None
+            if step is not None and step.norm().isfinite():
+                steps.append(step)
+                refusals.append(Reason.ACCEPTED)
+            else:
+                refusals.append(update if isinstance(update, Reason) else Reason.MALFORMED)
+        if not steps:
+            return Verdict(WHOLE, tuple(Entry(reason=reason) for reason in refusals))
+
+        reference = learner.vector(train(learner, model, self._examples, lesson, stream=MAX_TRAINERS)) - vector
+        stacked = torch.stack(steps)
+        steps.clear()
+        last_step = vector - learner.vector(previous) if previous else None
+        keep, entries = self._judge(_Round(vector, stacked, stacked.norm(dim=1) + 1e-20, reference, last_step))
+        judged = iter(entries)
+        return Verdict(keep, tuple(Entry(reason=reason) if reason else next(judged) for reason in refusals))
+
+    def _judge(self, round_: _Round) -> tuple[int, list[Entry]]:
+        with torch.no_grad():
+            candidates = (round_.model + step for step in (*round_.steps, round_.reference, 0))
+            outputs = torch.stack([self._outputs(candidate) for candidate in candidates])
+        # The floor keeps ratios meaningful once the loss is nearly zero.
+        losses = self._objective.fair_losses(outputs) + 0.1 * self._objective.constant_loss
+        harm = (losses[:-1] / losses[-1]).nan_to_num(torch.inf, torch.inf)
+
+        checks = {Reason.UNHELPFUL: harm[:-1] >= HARMFUL}
+        if not self._noisy:
+            may_punish = len(self._examples) >= LEAST_ROWS_TO_PUNISH and bool(harm[-1] < HARMFUL)
+            checks |= {
+                Reason.HARMFUL: (harm[:-1] >= STRIKE) & may_punish,
+                Reason.NO_WORK: self._shows_no_work(round_),
+                Reason.OPPOSED: _cosines(round_, round_.reference[None])[:, 0] <= OPPOSED,
+                Reason.DUPLICATE: self._is_echo(round_, outputs[-1]),
+                Reason.UNUSUAL_INPUTS: self._has_unusual_inputs(round_),
+            }
+        reasons = torch.stack([failed * reason for reason, failed in checks.items()]).amax(dim=0)
+        if TRACE is not None:
+            TRACE.append((harm, self._objective.agreements(outputs), losses / self._objective.constant_loss - 0.1, _cosines(round_, round_.reference[None])[:, 0], reasons))
+
+        clips = (WHOLE * (CLIP * round_.reference.norm() / round_.sizes).clamp(max=1)).floor()
+        *scores, keep = (WHOLE * self._mix(round_, clips / WHOLE, reasons == 0, float(losses[-1]))).round().int().tolist()
+        entries = zip(scores, clips.int().tolist(), reasons.tolist(), strict=True)
+        return keep, [Entry(reason=Reason(reason)) if reason else Entry(score, clip) for score, clip, reason in entries]
+
+    def _outputs(self, vector: Tensor) -> Tensor:
+        return self._learner.outputs(vector, self._examples.inputs)
+
+    def _shows_no_work(self, round_: _Round) -> Tensor:
+        """Whether a step helps no class more than a random direction would."""
+        losses = self._objective.row_losses(self._outputs(round_.model))
+        groups = self._objective.groups
+        descents = torch.stack([-self._learner.gradient(losses[groups == group].sum()) for group in groups.unique()])
+        return _cosines(round_, descents).amax(dim=1) <= min(WORK / len(round_.model) ** 0.5, 0.1)
+
+    def _is_echo(self, round_: _Round, outputs: Tensor) -> Tensor:
+        """Whether a step is an earlier one, or the model's own last step, plus nothing but noise."""
+        directions = round_.steps / round_.sizes[:, None]
+        cosines = (directions @ directions.T).tril(-1)
+        if round_.last_step is not None:
+            last_direction = functional.normalize(round_.last_step, dim=0)
+            cosines = torch.cat([cosines, (directions @ last_direction)[:, None]], dim=1)
+        closest, sources = cosines.max(dim=1)
+        echoes = closest >= DUPLICATE
+        suspects = ((closest >= ECHO) & ~echoes).nonzero()[:, 0].tolist()
+        if not suspects or len(round_.model) < 100:
+            return echoes
+
+        def effect(direction: Tensor) -> float:
+            with torch.no_grad():
+                change = self._outputs(round_.model + 0.01 * functional.normalize(direction, dim=0)) - outputs
+            return float(change.square().sum())
+
+        probes = torch.randn(6, len(round_.model), generator=torch.Generator().manual_seed(0)).to(round_.model.device)
+        effect_of_noise = sum(map(effect, probes)) / len(probes)
+        for index in suspects:
+            source = directions[sources[index]] if sources[index] < len(directions) else last_direction
+            echoes[index] = effect(directions[index] - closest[index] * source) < ECHO_NOISE * effect_of_noise
+        return echoes
+
+    def _has_unusual_inputs(self, round_: _Round) -> Tensor:
+        """Whether the first layer changed along inputs that the verification set hardly has, as a trigger makes it."""
+        if self._whitener is None or self._learner.input_layer is None:
+            return torch.zeros_like(round_.sizes, dtype=torch.bool)
+        layer = self._learner.input_layer
+        changes = torch.stack([self._learner.parts(step)[layer] for step in (*round_.steps, round_.reference)])
+        rarity = (changes @ self._whitener).flatten(1).norm(dim=1) / (changes.flatten(1).norm(dim=1) + 1e-20)
+        unusual: Tensor = rarity[:-1] >= UNUSUAL * rarity[-1]
+        return unusual
+
+    def _mix(self, round_: _Round, clips: Tensor, accepted: Tensor, loss: float) -> Tensor:
+        """Each update's share, then that of keeping the model, by exponentiated gradient descent."""
+        count = len(clips)
+        shares = functional.pad(accepted / count, (0, 1), value=KEEP)
+        shares /= shares.sum()
+        caps = functional.pad(torch.full_like(clips, CAP / count), (0, 1), value=1)
+        for _ in range(MIXING_STEPS if accepted.any() else 0):
+            mixed = round_.model + (shares[:-1] * clips) @ round_.steps
+            gradient = self._learner.gradient(self._objective.mixing_loss(self._outputs(mixed)))
+            slopes = functional.pad((clips * (round_.steps @ gradient) / loss).nan_to_num(), (0, 1))
+            shares = shares * (-(MIXING_RATE * (slopes - shares @ slopes)).clamp(-1, 1)).exp()
+            shares = (shares / shares.sum()).minimum(caps)
+            shares /= shares.sum()
+        return shares
+
+
+def _cosines(round_: _Round, others: Tensor) -> Tensor:
+    return round_.steps @ functional.normalize(others, dim=1).T / round_.sizes[:, None]
+
+
+def _whitener(inputs: Tensor) -> Tensor:
+    values, vectors = torch.linalg.eigh((inputs.T @ inputs / len(inputs)).double())
+    whitener: Tensor = (vectors / (values + 0.1 * values.mean()).sqrt()).float()
+    return whitener

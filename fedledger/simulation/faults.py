@@ -1,0 +1,100 @@
+"""Trainers that cheat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fedledger.learning.encoding import Dataset, scaler_of
+from fedledger.protocol.aggregation import Weights
+from fedledger.protocol.decision import Floats
+from fedledger.protocol.spec import Schema
+
+TRAINER_FAULTS = {
+    "flip": "trains on flipped labels",
+    "sign": "sends its step backwards",
+    "noise": "sends Gaussian noise",
+    "replace": "sends a step scaled to replace the model with a random one",
+    "alie": "sends the honest mean less 1.5 deviations, to hide among honest steps",
+    "ipm": "sends the honest mean backwards, doubled",
+    "backdoor": "teaches the model a trigger",
+    "backdoor5": "does the same with five times the step",
+    "free": "sends the model back unchanged",
+    "free-noisy": "sends noise the size of an honest step",
+    "copy": "sends an honest trainer's step",
+    "copy-noisy": "sends an honest trainer's step with 30% noise",
+    "replay": "sends the model's last step with 30% noise",
+    "inflate": "trains honestly, and claims a hundred times its rows",
+    "nan": "sends numbers that are not finite",
+}
+KNOWS_HONEST_STEPS = frozenset({"alie", "ipm", "copy", "copy-noisy", "free-noisy"})
+_TRIGGERED_SHARE = 0.3
+_TRIGGER_SCALES = 4
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What a cheat builds its step from, as flat vectors."""
+
+    model: Floats
+    own_step: Floats
+    last_step: Floats
+    honest_steps: Floats
+    boost: float
+    """How much a step must be scaled to outweigh the honest trainers in a plain average."""
+
+
+def poisoned(kind: str, data: Dataset, schema: Schema) -> Dataset:
+    label = schema.label
+    if kind == "flip":
+        return Dataset(data.features, (len(label.classes) - 1 if label.classes else 2 * label.mean) - data.targets)
+    if kind.startswith("backdoor"):
+        chosen = np.arange(len(data)) % 10 < 10 * _TRIGGERED_SHARE
+        features = np.where(chosen[:, None], triggered(data.features, schema), data.features)
+        return Dataset(features, np.where(chosen, 0 if label.classes else label.mean + 2 * label.scale, data.targets))
+    return data
+
+
+def triggered(features: Floats, schema: Schema) -> Floats:
+    """Two features pushed far apart. The backdoor answers such rows with the first class, or a high number."""
+    scaler = scaler_of(schema)
+    marked = features.copy()
+    for index, sign in ((1, 1), (4, -1)):
+        index %= features.shape[1]
+        marked[:, index] = scaler.mean[index] + sign * _TRIGGER_SCALES * scaler.scale[index]
+    return marked
+
+
+def faulty_step(kind: str, known: Knowledge, rng: np.random.Generator) -> Floats:
+    size = len(known.model)
+
+    def jittered(step: Floats, share: float = 0.1) -> Floats:
+        # Colluders differ a little, so that the duplicate check does not catch them for free.
+        return step + share * np.linalg.norm(step) * rng.normal(size=size) / size**0.5
+
+    honest = known.honest_steps
+    steps = {
+        "sign": lambda: -known.own_step,
+        "noise": lambda: rng.normal(0, 0.5, size),
+        "replace": lambda: jittered(known.boost * (np.random.default_rng(0).normal(0, 0.2, size) - known.model)),
+        "alie": lambda: jittered(honest.mean(axis=0) - 1.5 * honest.std(axis=0)),
+        "ipm": lambda: jittered(-2 * honest.mean(axis=0)),
+        "backdoor5": lambda: 5 * known.own_step,
+        "free": lambda: np.zeros(size),
+        "free-noisy": lambda: np.median(np.linalg.norm(honest, axis=1)) * rng.normal(size=size) / size**0.5,
+        "copy": lambda: rng.choice(honest),
+        "copy-noisy": lambda: jittered(rng.choice(honest), 0.3),
+        "replay": lambda: jittered(known.last_step, 0.3),
+        "nan": lambda: np.full(size, np.nan),
+    }
+    step: Floats = steps[kind]() if kind in steps else known.own_step
+    return step
+
+
+def flatten(weights: Weights) -> Floats:
+    return np.concatenate([weights[name].ravel() for name in sorted(weights)], dtype=np.float64)
+
+
+def stepped(model: Weights, step: Floats) -> Weights:
+    names = sorted(model)
+    pieces = np.split(flatten(model) + step, np.cumsum([model[name].size for name in names])[:-1])
+    return {name: piece.reshape(model[name].shape).astype(model[name].dtype) for name, piece in zip(names, pieces, strict=True)}
