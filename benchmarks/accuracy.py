@@ -45,7 +45,13 @@ def measure(name, family, seed):
     alone = np.mean([skewed.run(plain_average, sites=[site]).quality for site in skewed.sites])
     verification_alone = even.run(plain_average, sites=[even.verification]).quality
     punished = sum(len(outcome.punished_in) for outcome in outcomes)
-    return pooled_reference(even, family), *(outcome.quality for outcome in outcomes), alone, verification_alone, punished
+    return (
+        pooled_reference(even, family),
+        *(outcome.quality for outcome in outcomes),
+        alone,
+        verification_alone,
+        punished,
+    )
 
 
 def run():
@@ -57,8 +63,27 @@ def run():
         reference, even, skewed, alone, verification_alone, _ = by_seed.mean(axis=0)
         allowed = 3 if name in ("real estate", "diabetes") else 2
         ours = [f"{value:.1f}{' (missed)' * int(value < reference - allowed)}" for value in (even, skewed)]
-        rows.append([name, family, f"{reference:.1f}", *ours, f"{alone:.1f}", f"{verification_alone:.1f}", int(by_seed[:, -1].sum())])
-    header = ["table", "family", "scikit-learn, pooled", "fedledger, IID", "fedledger, Dirichlet 0.5", "a site alone", "verification set alone", "trainers punished"]
+        rows.append(
+            [
+                name,
+                family,
+                f"{reference:.1f}",
+                *ours,
+                f"{alone:.1f}",
+                f"{verification_alone:.1f}",
+                int(by_seed[:, -1].sum()),
+            ]
+        )
+    header = [
+        "table",
+        "family",
+        "scikit-learn, pooled",
+        "fedledger, IID",
+        "fedledger, Dirichlet 0.5",
+        "a site alone",
+        "verification set alone",
+        "trainers punished",
+    ]
     return table(header, rows)
 
 

@@ -30,7 +30,13 @@ class Outcome:
 class Federation:
     def __init__(self, shares, family, seed, recipe=None, rounds=ROUNDS):
         self.schema, self.seed, self.rounds = shares.schema, seed, rounds
-        self.spec = Spec(purpose="benchmark", data=self.schema, model=Architecture(family=family), recipe=recipe or Recipe(), seed=seed)
+        self.spec = Spec(
+            purpose="benchmark",
+            data=self.schema,
+            model=Architecture(family=family),
+            recipe=recipe or Recipe(),
+            seed=seed,
+        )
         self.learner = build_learner(self.spec)
         self.initial = self.learner.weights()
         self.sites = [encode(site, self.schema) for site in shares.sites]
@@ -40,7 +46,9 @@ class Federation:
     def with_offsets(self, count):
         """Gives the first sites instruments of their own: each feature is off by about half its scale."""
         rng, scale = np.random.default_rng(self.seed), scaler_of(self.schema).scale
-        self.sites[:count] = [Dataset(s.features + rng.normal(0, 0.5, len(scale)) * scale, s.targets) for s in self.sites[:count]]
+        self.sites[:count] = [
+            Dataset(s.features + rng.normal(0, 0.5, len(scale)) * scale, s.targets) for s in self.sites[:count]
+        ]
         return self
 
     def run(self, rule=None, fault=None, cheats=0, sites=None, local=train, noisy=False):
@@ -49,7 +57,9 @@ class Federation:
         honest = len(sites) - cheats
         datasets = sites[:honest] + [faults.poisoned(fault, site, self.schema) for site in sites[honest:]]
         examples = [self.learner.examples(data) for data in datasets]
-        claimed_rows = [len(site) * (100 if fault == "inflate" and seat >= honest else 1) for seat, site in enumerate(sites)]
+        claimed_rows = [
+            len(site) * (100 if fault == "inflate" and seat >= honest else 1) for seat, site in enumerate(sites)
+        ]
         judge = Judge(self.learner, self.learner.examples(self.verification), noisy)
         rng = np.random.default_rng(self.seed)
         model, previous = self.initial, None
@@ -59,13 +69,17 @@ class Federation:
         for number in range(1, self.rounds + 1):
             lesson = Lesson(self.spec.recipe, number, self.rounds, self.seed)
             roster = [seat for seat in range(len(sites)) if seat not in punished_in]
-            updates = {s: local(self.learner, model, examples[s], lesson, s) if s < honest or trains else model for s in roster}
+            updates = {
+                s: local(self.learner, model, examples[s], lesson, s) if s < honest or trains else model for s in roster
+            }
             if cheats:
                 flat = faults.flatten(model)
                 steps = {seat: faults.flatten(update) - flat for seat, update in updates.items()}
                 honest_steps = np.array([steps[seat] for seat in roster if seat < honest])
                 for seat in (seat for seat in roster if seat >= honest):
-                    known = faults.Knowledge(flat, steps[seat], flat - faults.flatten(previous or model), honest_steps, len(sites) / cheats)
+                    known = faults.Knowledge(
+                        flat, steps[seat], flat - faults.flatten(previous or model), honest_steps, len(sites) / cheats
+                    )
                     updates[seat] = faults.stepped(model, faults.faulty_step(fault, known, rng))
             if rule:
                 new_model, shares = rule(self, model, list(updates.values()), claimed_rows, lesson)
@@ -89,10 +103,14 @@ class Federation:
     def backdoor_success(self, model):
         label, test = self.schema.label, self.test
         others = test.targets != 0 if label.classes else test.targets < label.mean + 0.5 * label.scale
-        answers = metrics.answers(self.learner.scores(model, faults.triggered(test.features[others], self.schema)), label)
+        answers = metrics.answers(
+            self.learner.scores(model, faults.triggered(test.features[others], self.schema)), label
+        )
         return 100 * (answers == 0 if label.classes else answers > label.mean + 1.25 * label.scale).mean()
 
 
 def plain_average(federation, model, updates, rows, lesson):
     shares = np.array(rows) / sum(rows)
-    return {name: sum(s * u[name] for s, u in zip(shares, updates, strict=True)).astype(model[name].dtype) for name in model}, shares
+    return {
+        name: sum(s * u[name] for s, u in zip(shares, updates, strict=True)).astype(model[name].dtype) for name in model
+    }, shares

@@ -35,7 +35,14 @@ def headline_models():
     assert svm.centres.shape == (395, 9)
     return [
         ("linear, 10 features", fitted(LinearRegression(), diabetes, progression), diabetes, 479_544, 28_000, 1e-9),
-        ("MLP 9-5-2-1", fitted(MLPClassifier((5, 2), max_iter=900, random_state=1), nine, worse), nine, 316_215, 32_000, 1e-4),
+        (
+            "MLP 9-5-2-1",
+            fitted(MLPClassifier((5, 2), max_iter=900, random_state=1), nine, worse),
+            nine,
+            316_215,
+            32_000,
+            1e-4,
+        ),
         ("MLP 30-32-16-1", fitted(MLPClassifier((32, 16), random_state=0), cancer, benign), cancer, "", 62_000, 1e-4),
         ("RBF SVM, 395 × 9", svm, nine, 16_495_436, 110_000, 1e-3),
     ]
@@ -52,7 +59,15 @@ def other_shapes():
         layers = tuple(Layer(rng.normal(0, (2 / a) ** 0.5, (a, b)), rng.normal(0, 0.1, b)) for a, b in pairwise(sizes))
         weights = sum(layer.weights.size + layer.bias.size for layer in layers)
         yield f"MLP {'-'.join(map(str, sizes))}", Network(scaler(sizes[0]), layers), 25 * weights
-    for centres, inputs, classes in ((3000, 20, 2), (120, 30, 2), (200, 11, 2), (800, 64, 10), (300, 4, 4), (60, 4, 3), (500, 2, 2)):
+    for centres, inputs, classes in (
+        (3000, 20, 2),
+        (120, 30, 2),
+        (200, 11, 2),
+        (800, 64, 10),
+        (300, 4, 4),
+        (60, 4, 3),
+        (500, 2, 2),
+    ):
         layer = Layer(rng.uniform(-1, 1, (centres, classes - 1)), np.zeros(classes * (classes - 1) // 2))
         class_sizes = (centres // classes,) * classes if classes > 2 else ()
         model = KernelMachine(scaler(inputs), rng.normal(size=(centres, inputs)), 1 / inputs, layer, class_sizes)
@@ -87,10 +102,12 @@ def run():
             rows = np.random.default_rng(1).normal(10, 1, (50, len(model.scaler.mean)))
             gas, execution, error = measure(chain, model, rows)
             others.append([name, gas, execution, f"{allowed:,}{' (missed)' * (execution > allowed)}", f"{error:.0e}"])
-    return "\n\n".join([
-        table(["model", "the papers' gas", "gas", "target", "largest error", "target"], headline),
-        table(["other shapes", "gas", "of which execution", "target for execution", "largest error"], others),
-    ])
+    return "\n\n".join(
+        [
+            table(["model", "the papers' gas", "gas", "target", "largest error", "target"], headline),
+            table(["other shapes", "gas", "of which execution", "target for execution", "largest error"], others),
+        ]
+    )
 
 
 if __name__ == "__main__":

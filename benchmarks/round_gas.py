@@ -26,11 +26,21 @@ def measure(chain, trainers, verifiers, rounds):
 def run():
     rows = []
     with scratch_chain() as chain:
-        for trainers, verifiers, target in ((4, 3, ""), (10, 3, 900_000), (50, 5, 3_500_000), (128, 9, ""), (128, 15, "")):
+        for trainers, verifiers, target in (
+            (4, 3, ""),
+            (10, 3, 900_000),
+            (50, 5, 3_500_000),
+            (128, 9, ""),
+            (128, 15, ""),
+        ):
             gas = measure(chain, trainers, verifiers, 20 if trainers <= 10 else 3)
             largest = max(map(max, gas))
-            rows.append([trainers, verifiers, len(gas[1]), sum(gas[1]), f"{sum(gas[-1]):,} (round {len(gas)})", target, largest])
-    return table(["trainers", "verifiers", "transactions", "gas, round 2", "gas, later", "target", "largest transaction"], rows)
+            rows.append(
+                [trainers, verifiers, len(gas[1]), sum(gas[1]), f"{sum(gas[-1]):,} (round {len(gas)})", target, largest]
+            )
+    return table(
+        ["trainers", "verifiers", "transactions", "gas, round 2", "gas, later", "target", "largest transaction"], rows
+    )
 
 
 if __name__ == "__main__":

@@ -47,4 +47,6 @@ def shares_of(name, trainers, alpha, seed, by_site=False):
     tables, label = load(name)
     tables = tables if by_site else [type(tables[0]).stack(tables)]
     merge = DISEASE if name == "heart" else None
-    return share_out(tables, None, label, regression=name in REGRESSIONS, merge=merge, trainers=trainers, alpha=alpha, seed=seed)
+    return share_out(
+        tables, None, label, regression=name in REGRESSIONS, merge=merge, trainers=trainers, alpha=alpha, seed=seed
+    )

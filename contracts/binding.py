@@ -87,7 +87,9 @@ class Contract:
         with self._explained():
             returned = self.chain.call(self.address, signature.hash[:4] + signature.encode(args), block)
         if not returned:
-            raise BadInput(f"There is no {self.NAME} contract at {self.address} on this chain. Check the address and the node.")
+            raise BadInput(
+                f"There is no {self.NAME} contract at {self.address} on this chain. Check the address and the node."
+            )
         values = _decode(signature.outputs, returned)
         return values[0] if len(values) == 1 else values
 

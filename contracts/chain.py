@@ -71,7 +71,9 @@ class Chain:
                 status = getattr(getattr(error, "response", None), "status_code", None)
                 if status != 429:
                     cause = f"HTTP {status}" if status else type(error).__name__
-                    raise Unavailable(f"The chain's node does not answer ({cause}). Check its URL, and that it runs.") from None
+                    raise Unavailable(
+                        f"The chain's node does not answer ({cause}). Check its URL, and that it runs."
+                    ) from None
             else:
                 if "error" not in reply:
                     return reply["result"]
@@ -150,7 +152,9 @@ class Chain:
                 ) from None
             raise
         if not receipt.succeeded:
-            raise Reverted("Overtaken", f"Transaction {receipt.transaction} reverted: the chain moved on before it was mined.")
+            raise Reverted(
+                "Overtaken", f"Transaction {receipt.transaction} reverted: the chain moved on before it was mined."
+            )
         return receipt
 
     def _mine(self, account: LocalAccount, unsigned: dict[str, Any]) -> Receipt:
@@ -166,12 +170,16 @@ class Chain:
                 if refusal.says("underpriced", "less than block base fee"):
                     continue
                 if refusal.says("nonce too low") and not any(map(self.receipt, sent)):
-                    raise Reverted("Overtaken", "Another transaction from this account was mined first. Try again.") from None
+                    raise Reverted(
+                        "Overtaken", "Another transaction from this account was mined first. Try again."
+                    ) from None
                 if not refusal.says("nonce too low", "already known", "already imported"):
                     raise
             if receipt := self._confirmed(sent):
                 return receipt
-        raise Unavailable(f"Transaction {sent[-1]} is still not mined after {_FEE_RAISES} offers. Check that the chain makes blocks.")
+        raise Unavailable(
+            f"Transaction {sent[-1]} is still not mined after {_FEE_RAISES} offers. Check that the chain makes blocks."
+        )
 
     def _fees(self) -> dict[str, int]:
         """No mark-up on the node's suggestion: it follows recent tips, so on a quiet chain a mark-up would compound."""

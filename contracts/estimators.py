@@ -46,7 +46,9 @@ def decision_function(scaler: Scaler, model: Any, disclose_support_vectors: bool
             raise BadInput(f"{name}(activation={model.activation!r}) cannot be published. Use 'relu'.")
         if model.out_activation_ == "exp" or (model.out_activation_ == "logistic" and model.n_outputs_ > 1):
             raise BadInput(f"A multi-label or Poisson {name} cannot be published.")
-        return Network(scaler, tuple(Layer(_dense(w), _dense(b)) for w, b in zip(model.coefs_, model.intercepts_, strict=True)))
+        return Network(
+            scaler, tuple(Layer(_dense(w), _dense(b)) for w, b in zip(model.coefs_, model.intercepts_, strict=True))
+        )
 
     kernel = getattr(model, "kernel", "linear")
     if kernel == "linear":
@@ -76,7 +78,9 @@ def pairwise_classes(model: Any) -> int:
 def _require_fitted(step: Any, supported: tuple[type, ...]) -> None:
     # Subclasses are refused too, since they may decide in another way.
     if type(step) not in supported:
-        raise BadInput(f"{type(step).__name__} cannot be published. Use one of: {', '.join(kind.__name__ for kind in supported)}.")
+        raise BadInput(
+            f"{type(step).__name__} cannot be published. Use one of: {', '.join(kind.__name__ for kind in supported)}."
+        )
     try:
         check_is_fitted(step)
     except NotFittedError:

@@ -49,7 +49,11 @@ class ModelCode:
     @classmethod
     def encode(cls, model: DecisionFunction, provenance: Provenance | None = None, voters: int = 0) -> "ModelCode":
         layers = [model.layer] if isinstance(model, KernelMachine) else model.layers
-        arrays = [model.scaler.mean, model.scaler.scale, *(part for layer in layers for part in (layer.weights, layer.bias))]
+        arrays = [
+            model.scaler.mean,
+            model.scaler.scale,
+            *(part for layer in layers for part in (layer.weights, layer.bias)),
+        ]
         if not all(np.isfinite(array).all() for array in arrays):
             raise BadInput("The model holds a weight that is not a finite number. Train it again.")
         sizes = [len(model.scaler.mean), *(layer.weights.shape[1] for layer in layers)]
@@ -58,7 +62,9 @@ class ModelCode:
             engine, parameters = "SvmModel", svm.encode(model)
         else:
             require_evaluable(sizes)
-            engine, parameters = ("LinearModel", linear.encode(model)) if len(layers) == 1 else ("MlpModel", mlp.encode(model))
+            engine, parameters = (
+                ("LinearModel", linear.encode(model)) if len(layers) == 1 else ("MlpModel", mlp.encode(model))
+            )
         return cls(engine, artifact(engine).code, parameters, voters, provenance or Provenance())
 
     @classmethod
@@ -66,7 +72,9 @@ class ModelCode:
         registry, task, digest, _, engine, voters, _, length = _trailer(code)
         end = len(code) - _TRAILER.size - 20 * len(shards)
         provenance = Provenance(to_checksum_address(registry), int.from_bytes(task), digest)
-        return cls(ENGINES[engine], code[: end - length], code[end - length : end] + b"".join(shards), voters, provenance)
+        return cls(
+            ENGINES[engine], code[: end - length], code[end - length : end] + b"".join(shards), voters, provenance
+        )
 
     @classmethod
     def fetch(cls, chain: Chain, address: Address) -> "ModelCode":
@@ -82,7 +90,9 @@ class ModelCode:
     def registry_shard_addresses(self) -> list[Address]:
         """Where ModelRegistry.storeShard puts each shard."""
         prefix = b"\xff" + to_canonical_address(self.provenance.registry) + bytes(32)
-        return [to_checksum_address(keccak(prefix + keccak(creation_code(b"\0" + shard)))[12:]) for shard in self.shards]
+        return [
+            to_checksum_address(keccak(prefix + keccak(creation_code(b"\0" + shard)))[12:]) for shard in self.shards
+        ]
 
     def runtime(self, shards: Sequence[Address] | None = None) -> bytes:
         """The contract's code, given where its shards are: by default, where the registry puts them."""
@@ -103,7 +113,9 @@ class ModelCode:
 
     def wads(self, features: Floats) -> Floats:
         if features.ndim != 2 or features.shape[1] != self.evaluator.inputs:
-            raise BadInput(f"The model takes rows of {self.evaluator.inputs} features, and the input has shape {features.shape}.")
+            raise BadInput(
+                f"The model takes rows of {self.evaluator.inputs} features, and the input has shape {features.shape}."
+            )
         return to_wad(features)
 
     def integer_scores(self, features: Floats) -> BigInts:

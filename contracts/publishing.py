@@ -59,7 +59,9 @@ class PublishedModel:
         return np.asarray(X, dtype=np.float64)
 
 
-def publish(estimator: Any, web3: Web3, account: LocalAccount, *, disclose_support_vectors: bool = False) -> PublishedModel:
+def publish(
+    estimator: Any, web3: Web3, account: LocalAccount, *, disclose_support_vectors: bool = False
+) -> PublishedModel:
     """Deploy a fitted model, bare or in a Pipeline with StandardScaler or MinMaxScaler. Its weights become public."""
     scaler, model = estimators.split(estimator)
     function = estimators.decision_function(scaler, model, disclose_support_vectors)

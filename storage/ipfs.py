@@ -25,7 +25,9 @@ class BlobStore:
         self._url = url
         self._fetch_seconds = fetch_seconds
         # Loading the certificate store takes longer than most commands' requests, and plain HTTP never uses it.
-        self._client = httpx.Client(base_url=f"{url}/api/v0/", timeout=300, trust_env=False, verify=url.startswith("https"))
+        self._client = httpx.Client(
+            base_url=f"{url}/api/v0/", timeout=300, trust_env=False, verify=url.startswith("https")
+        )
 
     def put(self, blob: bytes) -> Cid:
         """Store and pin. The layout is spelled out, so that a node's own defaults cannot change the CID."""
@@ -72,7 +74,9 @@ class BlobStore:
         try:
             return self._client.post(command, params=params, **body)
         except httpx.HTTPError as error:
-            raise Unavailable(f"The IPFS node at {self._url} does not answer ({type(error).__name__}). Check that it runs.") from None
+            raise Unavailable(
+                f"The IPFS node at {self._url} does not answer ({type(error).__name__}). Check that it runs."
+            ) from None
 
 
 def verified(cid: Cid, blob: bytes) -> bytes:

@@ -8,7 +8,9 @@ from fedledger.network.embedded import Options, embedded_network
 from fedledger.protocol.task import ETHER
 from fedledger.storage.ipfs import BlobStore
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

@@ -33,7 +33,9 @@ class TaskDriver:
         self.owner = self.admitted(Role.OWNER)
         self.trainers = [self.admitted(Role.TRAINER) for _ in range(trainers)]
         self.verifiers = [self.admitted(Role.VERIFIER) for _ in range(verifiers)]
-        self.terms = Terms(NO_CID, ETHER // 20, ETHER // 200, rounds, verifiers, trainers, 600, ETHER, ETHER, 600, 0, ETHER)
+        self.terms = Terms(
+            NO_CID, ETHER // 20, ETHER // 200, rounds, verifiers, trainers, 600, ETHER, ETHER, 600, 0, ETHER
+        )
         self.task = self.tasks.propose(self.owner, self.terms)
         approval = astuple(Approval(NO_CID, NO_CID, bytes(32), ""))
         self.tasks.send(self.auditor, "approve", self.task, [account.address for account in self.verifiers], approval)
@@ -55,7 +57,10 @@ class TaskDriver:
     def round(self, ballots):
         """`ballots` has a verdict for each verifier. Returns the receipts."""
         now = self.progress
-        receipts = [self.tasks.act(self.trainers[seat], "submit", self.task, now.round, os.urandom(32)) for seat in seats(now.roster)]
+        receipts = [
+            self.tasks.act(self.trainers[seat], "submit", self.task, now.round, os.urandom(32))
+            for seat in seats(now.roster)
+        ]
         votes = [(account, ballot, os.urandom(32)) for account, ballot in zip(self.verifiers, ballots, strict=True)]
         receipts += [self.tasks.commit(account, self.task, now.round, ballot, salt) for account, ballot, salt in votes]
         receipts += [self.tasks.reveal(account, self.task, now, ballot, salt) for account, ballot, salt in votes]

@@ -22,7 +22,9 @@ class OutOfRange(BadInput):
     def __init__(self, row: int, feature: int | None = None) -> None:
         self.row, self.feature = row, feature
         what = "A feature" if feature is None else f"Feature {feature}"
-        super().__init__(f"{what} of row {row} (counting from 0) lies outside the range in which the model's arithmetic is proven.")
+        super().__init__(
+            f"{what} of row {row} (counting from 0) lies outside the range in which the model's arithmetic is proven."
+        )
 
 
 def require_within(inside: NDArray[np.bool_]) -> None:
@@ -37,8 +39,7 @@ def to_wad(features: Floats) -> Floats:
 
 
 def big_ints(whole_numbers: Floats) -> BigInts:
-    converted: BigInts = np.frompyfunc(int, 1, 1)(whole_numbers)
-    return converted
+    return np.asarray(np.frompyfunc(int, 1, 1)(whole_numbers), dtype=object)
 
 
 def pack_words(values: Iterable[int]) -> bytes:
@@ -56,7 +57,8 @@ def pack_lanes(values: Sequence[int]) -> int:
 def unpack_lanes(words: Iterable[int]) -> Ints:
     """Four columns, and a row for each word."""
     lifted = b"".join(((word + _SIGNS) % 2**256).to_bytes(32, "little") for word in words)
-    return (np.frombuffer(lifted, "<u8") ^ np.uint64(1 << 63)).view(np.int64).reshape(-1, 4)
+    lanes: Ints = (np.frombuffer(lifted, "<u8") ^ np.uint64(1 << 63)).view(np.int64)
+    return lanes.reshape(-1, 4)
 
 
 def fit_exponent(weights: Floats, sum_bits: int, most: int) -> int:
@@ -100,7 +102,9 @@ class Centring:
         """With steps of at most `steps`, in the features' own units."""
         shifts = np.frexp(steps * 1e18)[1].astype(np.int64) - 1
         if (unfit := (shifts < -6) | (shifts > 160) | (np.abs(origins) > steps * 2.0**62)).any():
-            raise BadInput(f"Feature {unfit.argmax()} varies on a scale that numbers × 1e18 cannot express. Change its unit.")
+            raise BadInput(
+                f"Feature {unfit.argmax()} varies on a scale that numbers × 1e18 cannot express. Change its unit."
+            )
         shifts = np.maximum(shifts, 0)
         return cls(shifts, np.floor(np.ldexp(to_wad(origins), -shifts)))
 
@@ -110,7 +114,9 @@ class Centring:
         return cls(np.array([word & 0xFF for word in words]), np.array([float(word >> 8) for word in words]))
 
     def pack(self) -> bytes:
-        return pack_words(int(centre) << 8 | int(shift) for centre, shift in zip(self.centres, self.shifts, strict=True))
+        return pack_words(
+            int(centre) << 8 | int(shift) for centre, shift in zip(self.centres, self.shifts, strict=True)
+        )
 
     @property
     def steps(self) -> Floats:

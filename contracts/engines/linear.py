@@ -5,7 +5,15 @@ from fractions import Fraction
 
 import numpy as np
 
-from fedledger.contracts.engines.fixed_point import WAD, BigInts, Reader, big_ints, pack_header, pack_words, require_within
+from fedledger.contracts.engines.fixed_point import (
+    WAD,
+    BigInts,
+    Reader,
+    big_ints,
+    pack_header,
+    pack_words,
+    require_within,
+)
 from fedledger.protocol.decision import Floats, Network
 from fedledger.protocol.errors import BadInput
 
@@ -26,7 +34,9 @@ def encode(model: Network) -> bytes:
     largest = max(abs(row[0]) + sum(map(abs, row[1:])) * 2**_INPUT_BITS for row in rows)
     shift = min(200, 254 - math.ceil(largest).bit_length())
     if shift < 48:
-        raise BadInput("The model's weights are too large for a contract. Change the units of the label or the features.")
+        raise BadInput(
+            "The model's weights are too large for a contract. Change the units of the label or the features."
+        )
     inputs, outputs = layer.weights.shape
     return pack_header(inputs, outputs, shift) + pack_words(round(value * 2**shift) for row in rows for value in row)
 

@@ -7,7 +7,17 @@ from itertools import pairwise
 import numpy as np
 
 from fedledger.contracts.engines.fixed_point import (
-    BigInts, Centring, Ints, Reader, Readout, fit_exponent, pack_header, pack_lanes, pack_words, require_within, unpack_lanes,
+    BigInts,
+    Centring,
+    Ints,
+    Reader,
+    Readout,
+    fit_exponent,
+    pack_header,
+    pack_lanes,
+    pack_words,
+    require_within,
+    unpack_lanes,
 )
 from fedledger.protocol.decision import Floats, Network
 
@@ -56,7 +66,11 @@ def encode(model: Network) -> bytes:
 
 
 def execution_gas(sizes: Sequence[int]) -> int:
-    return 250 * sizes[0] + sum(1200 + _groups(after) * (900 + 42 * before) for before, after in pairwise(sizes)) + 250 * sizes[-1]
+    return (
+        250 * sizes[0]
+        + sum(1200 + _groups(after) * (900 + 42 * before) for before, after in pairwise(sizes))
+        + 250 * sizes[-1]
+    )
 
 
 def parameter_bytes(sizes: Sequence[int]) -> int:
@@ -93,7 +107,7 @@ class Evaluator:
 
 def _excess_bits(magnitudes: Ints) -> Ints:
     """How far each row must be shifted to fit an activation."""
-    return np.frexp(magnitudes.max(axis=1, keepdims=True) >> _ACTIVATION_BITS)[1].astype(np.int64)
+    return np.asarray(np.frexp(magnitudes.max(axis=1, keepdims=True) >> _ACTIVATION_BITS)[1], dtype=np.int64)
 
 
 def _groups(neurons: int) -> int:

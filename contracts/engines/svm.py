@@ -6,7 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from fedledger.contracts.engines.fixed_point import (
-    BigInts, Centring, Ints, Reader, Readout, fit_exponent, pack_header, pack_lanes, pack_words, to_wad, unpack_lanes,
+    BigInts,
+    Centring,
+    Ints,
+    Reader,
+    Readout,
+    fit_exponent,
+    pack_header,
+    pack_lanes,
+    pack_words,
+    to_wad,
+    unpack_lanes,
 )
 from fedledger.protocol.decision import Floats, KernelMachine, pair_up
 from fedledger.protocol.errors import BadInput
@@ -100,7 +110,9 @@ def _finest_grid(model: KernelMachine) -> tuple[_Grid, Ints, int]:
         fields_fit = centres.max() < 2**_FIELD_BITS and 2 * reach * radius <= 2**50 - 2**47
         if fields_fit and (reach + radius) ** 2 + (_KERNEL_SHIFT + _VANISHES_AT) * 4**fraction_bits < 2**52:
             return grid, centres, reach
-    raise BadInput("The kernel's width does not suit the spread of the centres in a contract. Scale the features, or lower gamma.")
+    raise BadInput(
+        "The kernel's width does not suit the spread of the centres in a contract. Scale the features, or lower gamma."
+    )
 
 
 def _table() -> bytes:
@@ -146,7 +158,9 @@ class Evaluator:
         self._blocks = [self._read_block(reader) for _ in range(blocks)]
         self.outputs = math.comb(blocks, 2) or self._columns
         self._readout = Readout.read(reader, self.outputs, shift)
-        self.execution_gas = execution_gas(self.inputs, sum(len(block.norms) for block in self._blocks), self._columns or 1)
+        self.execution_gas = execution_gas(
+            self.inputs, sum(len(block.norms) for block in self._blocks), self._columns or 1
+        )
 
     def scores(self, wads: Floats) -> BigInts:
         points = self._grid.coordinates(wads).astype(np.float64)
@@ -169,7 +183,9 @@ class Evaluator:
 
     def _read_block(self, reader: Reader) -> _Block:
         count = int.from_bytes(reader.take(4)) // _centre_bytes(self.inputs, self._columns)
-        block = _Block(np.empty((count, self.inputs)), np.empty(count), np.empty((count, self._columns), dtype=np.int64))
+        block = _Block(
+            np.empty((count, self.inputs)), np.empty(count), np.empty((count, self._columns), dtype=np.int64)
+        )
         for index in range(count):
             words = reader.words(math.ceil(self.inputs / 10))
             fields = [word >> offset & 2**_FIELD_BITS - 1 for word in words for offset in _FIELD_OFFSETS]

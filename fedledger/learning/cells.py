@@ -12,8 +12,9 @@ MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "-", ".", "\N{
 
 _GROUPING = re.compile(r"(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}\b)")
 _DATE_FORMATS = (
-    "ISO8601", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M",
-    "%d.%m.%Y %H:%M", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d.%m.%y", "%d/%m/%y", "%m/%d/%y",
+    "ISO8601", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%Y %H:%M",
+    "%m/%d/%Y %H:%M", "%d.%m.%Y %H:%M", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y",
+    "%d.%m.%y", "%d/%m/%y", "%m/%d/%y",
 )  # fmt: skip
 
 
@@ -56,7 +57,9 @@ def number(text: str, decimal: str | None) -> float | None:
     if decimal:
         return readings.get(decimal)
     if len(set(readings.values())) > 1:
-        raise Ambiguous(text, "could have a decimal mark or a thousands separator. Save numbers without thousands separators")
+        raise Ambiguous(
+            text, "could have a decimal mark or a thousands separator. Save numbers without thousands separators"
+        )
     return next(iter(readings.values()), None)
 
 
@@ -68,7 +71,9 @@ def years(texts: Sequence[str]) -> Floats | None:
     for date_format in _DATE_FORMATS:
         dates = pd.to_datetime(list(texts), format=date_format, errors="coerce", utc=True)
         if not dates.hasnans:
-            readings.append(1970 + np.asarray((dates - pd.Timestamp(0, tz="UTC")).total_seconds()) / (365.2425 * 86_400))
+            readings.append(
+                1970 + np.asarray((dates - pd.Timestamp(0, tz="UTC")).total_seconds()) / (365.2425 * 86_400)
+            )
     for other in readings[1:]:
         if (differs := other != readings[0]).any():
             raise Ambiguous(texts[differs.argmax()], "could be day first or month first. Save dates as YYYY-MM-DD")

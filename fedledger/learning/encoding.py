@@ -38,7 +38,11 @@ class Dataset:
 
 
 def scaler_of(schema: Schema) -> Scaler:
-    pairs = [pair for c in schema.columns for pair in ([(c.mean, c.scale)] if isinstance(c, Number) else [(0, 1)] * len(c.values))]
+    pairs = [
+        pair
+        for c in schema.columns
+        for pair in ([(c.mean, c.scale)] if isinstance(c, Number) else [(0, 1)] * len(c.values))
+    ]
     return Scaler(*np.array(pairs, dtype=np.float64).T)
 
 
@@ -49,7 +53,9 @@ def labelled_rows(table: Table, label: Label) -> tuple[Table, list[str]]:
         return table, []
     if unlabelled.all():
         raise BadInput(f"No row of {table.name} has a value for the label {label.name!r}.")
-    note = table.problem(int(unlabelled.argmax()), label.name, f"it has no label. Such rows are left out: {unlabelled.sum()} in all")
+    note = table.problem(
+        int(unlabelled.argmax()), label.name, f"it has no label. Such rows are left out: {unlabelled.sum()} in all"
+    )
     return table.take(np.flatnonzero(~unlabelled)), [str(note)]
 
 
@@ -63,9 +69,13 @@ def encode_features(table: Table, schema: Schema) -> Floats:
     """A column that the table lacks is missing in every row."""
     width = len(schema.feature_columns)
     if len(table) * width > MAX_CELLS:
-        raise BadInput(f"{table.name} has {len(table):,} rows of {width:,} features, and the limit is {MAX_CELLS:,} numbers.")
+        raise BadInput(
+            f"{table.name} has {len(table):,} rows of {width:,} features, and the limit is {MAX_CELLS:,} numbers."
+        )
     if 2 * len(absent := absent_columns(table, schema)) > len(schema.columns):
-        raise BadInput(f"{table.name} lacks most of the task's columns, such as {absent[0]!r}. Check that it is the right file.")
+        raise BadInput(
+            f"{table.name} lacks most of the task's columns, such as {absent[0]!r}. Check that it is the right file."
+        )
     features = np.zeros((len(table), width))
     at = 0
     for described in schema.columns:
@@ -86,11 +96,15 @@ def encode_labels(table: Table, label: Label) -> Floats:
     column = table.column(label.name)
     if not label.classes:
         return _numbers(table, column)
-    index_of = {value: index for index, name in enumerate(label.classes) for value in (name, *label.merge.get(name, ()))}
+    index_of = {
+        value: index for index, name in enumerate(label.classes) for value in (name, *label.merge.get(name, ()))
+    }
     indices = _indices(column, index_of)
     if (unknown := indices == _UNKNOWN).any():
         row = int(unknown.argmax())
-        raise table.problem(row, column.name, f"{_cell(column, row)!r} is none of the task's classes, {', '.join(label.classes[:20])}")
+        raise table.problem(
+            row, column.name, f"{_cell(column, row)!r} is none of the task's classes, {', '.join(label.classes[:20])}"
+        )
     return np.where(indices == _MISSING, np.nan, indices)
 
 
@@ -100,14 +114,20 @@ def absent_columns(table: Table, schema: Schema) -> list[str]:
 
 def misfits(table: Table, schema: Schema) -> list[str]:
     """What is worth a look in a table that can be used as it is."""
-    notes = [f"{table.name} has no column {name!r}; it counts as missing in every row." for name in absent_columns(table, schema)]
+    notes = [
+        f"{table.name} has no column {name!r}; it counts as missing in every row."
+        for name in absent_columns(table, schema)
+    ]
     for described in schema.columns:
         if not (column := table.find(described.name)):
             continue
         if isinstance(described, Category):
             unknown = np.flatnonzero(_indices(column, dict.fromkeys(described.values, 0)) == _UNKNOWN)
             if len(unknown):
-                cause = f"{_cell(column, unknown[0])!r} is not in the task's schema. Such cells count as missing: {len(unknown)} in all"
+                cause = (
+                    f"{_cell(column, unknown[0])!r} is not in the task's schema. "
+                    f"Such cells count as missing: {len(unknown)} in all"
+                )
                 notes.append(str(table.problem(unknown[0], column.name, cause)))
         elif len(present := column.numbers[~np.isnan(column.numbers)]) and _units_differ(present, described):
             notes.append(
@@ -139,7 +159,9 @@ def _cell(column: Column, row: int) -> str:
 
 def _numbers(table: Table, column: Column) -> Floats:
     if len(rows := column.text_rows()):
-        raise table.problem(rows[0], column.name, f"{_cell(column, rows[0])!r} is not a number. Mend it, or leave the cell empty")
+        raise table.problem(
+            rows[0], column.name, f"{_cell(column, rows[0])!r} is not a number. Mend it, or leave the cell empty"
+        )
     return column.numbers
 
 
@@ -147,6 +169,9 @@ def _filled_numbers(table: Table, column: Column, described: Number) -> Floats:
     numbers = np.nan_to_num(_numbers(table, column), nan=described.fill)
     if (far := np.abs(numbers - described.mean) > RANGE_IN_SCALES * described.scale).any():
         row = int(far.argmax())
-        cause = f"{numbers[row]:g} is out of range; the task expects {described.mean:g} ± {described.scale:g}. Check its unit"
+        cause = (
+            f"{numbers[row]:g} is out of range; the task expects {described.mean:g} ± {described.scale:g}. "
+            "Check its unit"
+        )
         raise table.problem(row, column.name, cause)
     return numbers

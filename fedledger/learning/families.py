@@ -66,11 +66,16 @@ class NetworkLearner(Learner):
         if class_weights is None:
             return functional.cross_entropy
         # torch's own mean divides by the batch's weights, which would undo them in a batch of one class.
-        return lambda outputs, targets: functional.cross_entropy(outputs, targets, class_weights, reduction="none").mean()
+        return lambda outputs, targets: functional.cross_entropy(
+            outputs, targets, class_weights, reduction="none"
+        ).mean()
 
     def _layers(self, weights: Weights) -> tuple[Layer, ...]:
         *hidden, last = (
-            Layer(weights[f"layers.{index}.weight"].T.astype(np.float64), weights[f"layers.{index}.bias"].astype(np.float64))
+            Layer(
+                weights[f"layers.{index}.weight"].T.astype(np.float64),
+                weights[f"layers.{index}.bias"].astype(np.float64),
+            )
             for index in range(len(weights) // 2)
         )
         matrix, offset = self.readout(len(last.bias))
@@ -97,7 +102,10 @@ class SvmLearner(NetworkLearner):
 
     def inputs(self, features: Floats) -> Tensor:
         batches = np.array_split(self._scaler.apply(features), len(features) // 8192 + 1)
-        mapped = [((rbf(batch, self._centres, self._gamma) - self._mean_kernels) @ self._basis).astype(np.float32) for batch in batches]
+        mapped = [
+            ((rbf(batch, self._centres, self._gamma) - self._mean_kernels) @ self._basis).astype(np.float32)
+            for batch in batches
+        ]
         return torch.as_tensor(np.concatenate(mapped), device=self.device)
 
     def readout(self, outputs: int) -> tuple[Floats, float]:
@@ -108,7 +116,12 @@ class SvmLearner(NetworkLearner):
     def decision_function(self, weights: Weights) -> KernelMachine:
         (layer,) = self._layers(weights)
         coefficients = self._basis @ layer.weights
-        return KernelMachine(self._scaler, self._centres, self._gamma, Layer(coefficients, layer.bias - self._mean_kernels @ coefficients))
+        return KernelMachine(
+            self._scaler,
+            self._centres,
+            self._gamma,
+            Layer(coefficients, layer.bias - self._mean_kernels @ coefficients),
+        )
 
     def _sizes(self, spec: Spec) -> list[int]:
         return [spec.model.centres]
@@ -133,7 +146,11 @@ def _epsilon_insensitive(outputs: Tensor, targets: Tensor) -> Tensor:
 
 
 def _synthetic_rows(schema: Schema, count: int, rng: np.random.Generator) -> Floats:
-    return np.hstack([
-        rng.normal(size=(count, 1)) if isinstance(column, Number) else np.eye(len(column.values))[rng.integers(len(column.values), size=count)]
-        for column in schema.columns
-    ])  # fmt: skip
+    return np.hstack(
+        [
+            rng.normal(size=(count, 1))
+            if isinstance(column, Number)
+            else np.eye(len(column.values))[rng.integers(len(column.values), size=count)]
+            for column in schema.columns
+        ]
+    )

@@ -81,7 +81,10 @@ class Learner:
         """Of a loss on the latest outputs, laid out as a vector; zero for buffers."""
         found = torch.autograd.grad(loss, self.parameters, retain_graph=True, materialize_grads=True)
         by_tensor = {id(parameter): gradient for parameter, gradient in zip(self.parameters, found, strict=True)}
-        pieces = (by_tensor[id(tensor)] if id(tensor) in by_tensor else torch.zeros_like(tensor) for tensor in self._floats.values())
+        pieces = (
+            by_tensor[id(tensor)] if id(tensor) in by_tensor else torch.zeros_like(tensor)
+            for tensor in self._floats.values()
+        )
         return torch.cat([piece.reshape(-1) for piece in pieces]).float()
 
     def scores(self, weights: Weights, features: Floats) -> Floats:

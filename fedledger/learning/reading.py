@@ -48,7 +48,9 @@ def parse_table(content: bytes, name: str) -> Table:
     except BadInput:
         raise
     except (ValueError, KeyError, OSError, csv.Error, zipfile.BadZipFile) as error:
-        raise BadInput(f"{name} cannot be read as a table: {cells.tidy(str(error))}. Save it again as CSV or xlsx.") from None
+        raise BadInput(
+            f"{name} cannot be read as a table: {cells.tidy(str(error))}. Save it again as CSV or xlsx."
+        ) from None
 
 
 def from_frame(frame: pd.DataFrame, name: str, decimal: str | None = ".") -> Table:
@@ -69,14 +71,18 @@ def from_frame(frame: pd.DataFrame, name: str, decimal: str | None = ".") -> Tab
 
 
 def _decode(content: bytes, name: str) -> str:
-    text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, language_threshold=1).best()
+    text = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, language_threshold=1
+    ).best()
     if text is None or "\0" in str(text):
         raise BadInput(f"{name} is not a text file in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8 or xlsx.")
     return str(text)
 
 
 def _sheet_text(content: bytes, name: str) -> str:
-    book = pd.read_excel(io.BytesIO(content), sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    book = pd.read_excel(
+        io.BytesIO(content), sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+    )
     sheets = {title: sheet for title, sheet in book.items() if not sheet.empty}
     if len(sheets) != 1:
         raise BadInput(f"{name} has {len(sheets)} sheets with data ({', '.join(sheets)}). Keep exactly one.")
@@ -103,7 +109,9 @@ def _parse_text(text: str, name: str) -> Table:
     for row in reader:
         if "".join(row).strip():
             if len(row) < width or _filled(row[width:]):
-                raise BadInput(f"{name}, row {start + 1}: it has {len(row)} cells, and the header has {width}. Mend or remove it.")
+                raise BadInput(
+                    f"{name}, row {start + 1}: it has {len(row)} cells, and the header has {width}. Mend or remove it."
+                )
             body += lines[start : reader.line_num]
             row_numbers.append(start + 1)
         start = reader.line_num
@@ -146,7 +154,9 @@ def _column(table: Table, name: str, series: "pd.Series[Any]", decimal: str | No
 def _text_column(name: str, codes: Any, texts: list[str], decimal: str | None) -> Column:
     # One place more than there are texts, for the code -1 of a missing cell.
     numbers = np.array([*(cells.number(text, decimal) for text in texts), None], dtype=np.float64)
-    words = [index for index, text in enumerate(texts) if np.isnan(numbers[index]) and text.casefold() not in cells.MISSING]
+    words = [
+        index for index, text in enumerate(texts) if np.isnan(numbers[index]) and text.casefold() not in cells.MISSING
+    ]
     if words and np.isnan(numbers).all() and (dates := cells.years([texts[index] for index in words])) is not None:
         numbers[words], words = dates, []
     if not words:

@@ -38,19 +38,29 @@ def infer_label(table: Table, name: str, regression: bool, merge: Mapping[str, S
         found = f"only one class, {next(iter(counts))!r}" if counts else "no values"
         raise BadInput(f"Label {column.name!r} in {table.name} has {found}. Classification needs two or more.")
     if len(counts) > min(MAX_CLASSES, max(10, counts.total() // 8)):
-        raise BadInput(f"Label {column.name!r} has {len(counts)} different values, too many for classes. For a number, use --regression.")
+        raise BadInput(
+            f"Label {column.name!r} has {len(counts)} different values, too many for classes. "
+            "For a number, use --regression."
+        )
     if unused := [group for group in merge if group not in counts]:
         raise BadInput(f"No row of {table.name} has a value that merges into {unused[0]!r}.")
     classes = _in_order(counts)
     shares = np.array([counts[name] for name in classes]) / counts.total() * len(classes)
     weights = tuple(np.round(1 / shares, 3).tolist()) if shares.min() < _RARE else ()
-    return Label(name=column.name, classes=classes, merge={group: tuple(values) for group, values in merge.items()}, weights=weights)
+    return Label(
+        name=column.name,
+        classes=classes,
+        merge={group: tuple(values) for group, values in merge.items()},
+        weights=weights,
+    )
 
 
 def infer_schema(sample: Table, label: Label, drop: Sequence[str] = ()) -> tuple[Schema, list[str]]:
     """The schema, and a note on each column that was left out."""
     skipped = {sample.column(name).name for name in (label.name, *drop)}
-    described = {column.name: _describe(sample, column) for column in sample.columns.values() if column.name not in skipped}
+    described = {
+        column.name: _describe(sample, column) for column in sample.columns.values() if column.name not in skipped
+    }
     columns = [found for found in described.values() if not isinstance(found, str)]
     notes = [f"Column {name!r} is left out: {found}." for name, found in described.items() if isinstance(found, str)]
     if not columns:
@@ -73,14 +83,27 @@ def _describe(sample: Table, column: Column) -> Number | Category | str:
             return "it looks like an identifier"
         # A column that is nearly always one value would otherwise turn its rare others into huge inputs.
         scale = max(numbers.std(), np.ptp(numbers) / 8)
-        return Number(name=column.name, mean=_rounded(numbers.mean(), scale), scale=_rounded(scale, scale), fill=_rounded(np.median(numbers), scale))
+        return Number(
+            name=column.name,
+            mean=_rounded(numbers.mean(), scale),
+            scale=_rounded(scale, scale),
+            fill=_rounded(np.median(numbers), scale),
+        )
 
     if len(numbers) > 4 * len(text_rows) and len(np.unique(numbers)) > 10:
         assert column.codes is not None
         text = column.texts[column.codes[text_rows[0]]]
-        raise sample.problem(text_rows[0], column.name, f"{text!r} is not a number, as the column's other cells are. Mend it, or drop the column")
+        raise sample.problem(
+            text_rows[0],
+            column.name,
+            f"{text!r} is not a number, as the column's other cells are. Mend it, or drop the column",
+        )
     common = Counter({value: count for value, count in counts.items() if count >= _LEAST_CATEGORY_ROWS})
-    if len(common) > MAX_CATEGORIES or common.total() < counts.total() / 2 or _IDENTIFIER.search(column.name) and distinct > 10:
+    if (
+        len(common) > MAX_CATEGORIES
+        or common.total() < counts.total() / 2
+        or (_IDENTIFIER.search(column.name) and distinct > 10)
+    ):
         return "it looks like an identifier or free text"
     return Category(name=column.name, values=_in_order(common))
 

@@ -53,7 +53,9 @@ class Judge:
         self._objective = objective_for(learner.label, verification.targets)
         self._whitener = _whitener(verification.inputs) if learner.input_layer else None
 
-    def verdict(self, model: Weights, previous: Weights | None, updates: Iterable[Weights | Reason], lesson: Lesson) -> Verdict:
+    def verdict(
+        self, model: Weights, previous: Weights | None, updates: Iterable[Weights | Reason], lesson: Lesson
+    ) -> Verdict:
         """An update that could not be read is given as the reason. `previous` is the model before `model`."""
         learner = self._learner
         vector = learner.vector(model)
@@ -97,10 +99,20 @@ class Judge:
             }
         reasons = torch.stack([failed * reason for reason, failed in checks.items()]).amax(dim=0)
         if TRACE is not None:
-            TRACE.append((harm, self._objective.agreements(outputs), losses / self._objective.constant_loss - 0.1, _cosines(round_, round_.reference[None])[:, 0], reasons))
+            TRACE.append(
+                (
+                    harm,
+                    self._objective.agreements(outputs),
+                    losses / self._objective.constant_loss - 0.1,
+                    _cosines(round_, round_.reference[None])[:, 0],
+                    reasons,
+                )
+            )
 
         clips = (WHOLE * (CLIP * round_.reference.norm() / round_.sizes).clamp(max=1)).floor()
-        *scores, keep = (WHOLE * self._mix(round_, clips / WHOLE, reasons == 0, float(losses[-1]))).round().int().tolist()
+        *scores, keep = (
+            (WHOLE * self._mix(round_, clips / WHOLE, reasons == 0, float(losses[-1]))).round().int().tolist()
+        )
         entries = zip(scores, clips.int().tolist(), reasons.tolist(), strict=True)
         return keep, [Entry(reason=Reason(reason)) if reason else Entry(score, clip) for score, clip, reason in entries]
 
@@ -111,7 +123,9 @@ class Judge:
         """Whether a step helps no class more than a random direction would."""
         losses = self._objective.row_losses(self._outputs(round_.model))
         groups = self._objective.groups
-        descents = torch.stack([-self._learner.gradient(losses[groups == group].sum()) for group in groups.unique()])
+        descents = torch.stack(
+            [-self._learner.gradient(losses[groups == group].sum()) for group in set(groups.tolist())]
+        )
         return _cosines(round_, descents).amax(dim=1) <= min(WORK / len(round_.model) ** 0.5, 0.1)
 
     def _is_echo(self, round_: _Round, outputs: Tensor) -> Tensor:

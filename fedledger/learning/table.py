@@ -91,5 +91,7 @@ class Table:
             name = next(part.name for part in parts if part.name)
             columns[key] = Column(name, numbers, np.concatenate(codes) if texts else None, tuple(texts))
         firsts = np.cumsum([0, *(len(table.files) for table in tables[:-1])])
-        origins = np.concatenate([table.origins + np.array([first, 0]) for table, first in zip(tables, firsts, strict=True)])
+        origins = np.concatenate(
+            [table.origins + np.array([first, 0]) for table, first in zip(tables, firsts, strict=True)]
+        )
         return cls(columns, tuple(file for table in tables for file in table.files), origins)

@@ -56,4 +56,4 @@ def descend(learner: Learner, gradients: list[torch.Tensor], lesson: Lesson, fac
 def _batches(rows: int, recipe: Recipe, rng: np.random.Generator) -> Iterator[torch.Tensor]:
     needed = recipe.steps * min(recipe.batch, rows)
     passes = [rng.choice(rows, min(rows, needed), replace=False) for _ in range(math.ceil(needed / rows))]
-    return iter(torch.from_numpy(np.concatenate(passes)[:needed]).view(recipe.steps, -1))
+    yield from (torch.from_numpy(np.concatenate(passes)[:needed]).view(recipe.steps, -1))

@@ -87,7 +87,9 @@ def _start(stack: ExitStack, home: Path, options: Options) -> Network:
         if options.chain:
             from fedledger.network.chain import run_chain  # aiohttp is slow to import, and most homes have no chain
 
-            children.append(stack.enter_context(run_chain(chain_directory(home), options.rpc_host, rpc_port, options.block_seconds)))
+            children.append(
+                stack.enter_context(run_chain(chain_directory(home), options.rpc_host, rpc_port, options.block_seconds))
+            )
         if kubo:
             children.append(kubo.result())
     rpc_host = "127.0.0.1" if options.rpc_host == "0.0.0.0" else options.rpc_host

@@ -18,9 +18,9 @@ from fedledger.protocol.errors import BadInput, Unavailable
 
 _READS = frozenset({
     "eth_accounts", "eth_blockNumber", "eth_call", "eth_chainId", "eth_estimateGas", "eth_feeHistory", "eth_gasPrice",
-    "eth_getBalance", "eth_getBlockByHash", "eth_getBlockByNumber", "eth_getBlockReceipts", "eth_getCode", "eth_getLogs",
-    "eth_getStorageAt", "eth_getTransactionByHash", "eth_getTransactionCount", "eth_getTransactionReceipt",
-    "eth_maxPriorityFeePerGas", "eth_syncing", "net_version", "web3_clientVersion",
+    "eth_getBalance", "eth_getBlockByHash", "eth_getBlockByNumber", "eth_getBlockReceipts", "eth_getCode",
+    "eth_getLogs", "eth_getStorageAt", "eth_getTransactionByHash", "eth_getTransactionCount",
+    "eth_getTransactionReceipt", "eth_maxPriorityFeePerGas", "eth_syncing", "net_version", "web3_clientVersion",
 })  # fmt: skip
 _FAUCET_WEI = 10**30
 _REQUEST_BYTES = 8 * 2**20
@@ -55,7 +55,9 @@ class Gateway:
         try:
             await web.TCPSite(self._runner, host, port).start()
         except OSError as error:
-            raise BadInput(f"The chain cannot listen on {host}:{port}: {error.strerror}. Choose another address.") from None
+            raise BadInput(
+                f"The chain cannot listen on {host}:{port}: {error.strerror}. Choose another address."
+            ) from None
         if self._block_seconds:
             self._miner = asyncio.create_task(self._mine_on_time())
 
@@ -120,7 +122,9 @@ class Gateway:
     async def _command(self, method: str, *params: Any) -> None:
         reply = json.loads(await self._forward({"jsonrpc": "2.0", "id": 0, "method": method, "params": params}))
         if "error" in reply:
-            raise Unavailable(f"anvil refused {method}: {reply['error'].get('message')}. The chain's journal may be damaged.")
+            raise Unavailable(
+                f"anvil refused {method}: {reply['error'].get('message')}. The chain's journal may be damaged."
+            )
 
 
 def _error(request_id: object, code: int, message: str) -> bytes:

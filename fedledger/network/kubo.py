@@ -35,7 +35,14 @@ _PRIVATE: dict[str, Any] = {
     "Swarm.EnableHolePunching": False,
     "Swarm.RelayClient.Enabled": False,
     "Swarm.RelayService.Enabled": False,
-    "Swarm.Transports.Network": {"TCP": True, "QUIC": False, "Relay": False, "WebRTCDirect": False, "WebTransport": False, "Websocket": False},
+    "Swarm.Transports.Network": {
+        "TCP": True,
+        "QUIC": False,
+        "Relay": False,
+        "WebRTCDirect": False,
+        "WebTransport": False,
+        "Websocket": False,
+    },
     "Version.SwarmCheckEnabled": False,
 }
 

@@ -21,7 +21,9 @@ _STOP_SECONDS = 5
 class Child:
     """Runs in a session of its own, so that Ctrl-C reaches only the parent, which then stops things in order."""
 
-    def __init__(self, name: str, command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, name: str, command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None
+    ) -> None:
         self._name, self._log = name, log
         with log.open("wb") as output:
             self._process = subprocess.Popen(

@@ -83,7 +83,9 @@ def _installed(name: str, version: str, install: Callable[[Path], None]) -> Path
             try:
                 install(prefix)
             except Exception as error:  # rattler's errors have no common base
-                raise Unavailable(f"Could not install {name} {version}: {error}. Check the network, or put it on PATH.") from error
+                raise Unavailable(
+                    f"Could not install {name} {version}: {error}. Check the network, or put it on PATH."
+                ) from error
             complete.touch()
     return prefix
 

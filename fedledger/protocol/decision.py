@@ -63,7 +63,8 @@ class KernelMachine:
 
     def scores(self, features: Floats) -> Floats:
         kernels = rbf(self.scaler.apply(features), self.centres, self.gamma)
-        return pair_up([kernels[:, block] @ self.layer.weights[block] for block in self.blocks()]) + self.layer.bias
+        sums: Floats = pair_up([kernels[:, block] @ self.layer.weights[block] for block in self.blocks()])
+        return sums + self.layer.bias
 
 
 DecisionFunction = Network | KernelMachine

@@ -33,4 +33,6 @@ class Reverted(BadInput):
 
 def require_version(what: str, found: int, supported: int) -> None:
     if found > supported:
-        raise BadInput(f"{what} has format version {found}, and this fedledger reads up to {supported}. Upgrade fedledger.")
+        raise BadInput(
+            f"{what} has format version {found}, and this fedledger reads up to {supported}. Upgrade fedledger."
+        )

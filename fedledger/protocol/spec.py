@@ -39,14 +39,14 @@ class Category(Record):
 
 class Label(Record):
     name: str
-    classes: tuple[str, ...] = Field((), max_length=MAX_CLASSES)
+    classes: tuple[str, ...] = Field(default=(), max_length=MAX_CLASSES)
     """None means regression."""
     merge: dict[str, tuple[str, ...]] = {}
     """For a class, the other values in the files that count as it."""
     weights: tuple[Annotated[float, Field(gt=0)], ...] = ()
     """One for each class, if one is rare."""
     mean: float = 0
-    scale: float = Field(1, gt=0)
+    scale: float = Field(default=1, gt=0)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -68,7 +68,9 @@ class Schema(Record):
         if len(set(names)) != len(names):
             raise ValueError("the label and the columns must all have different names")
         if len(self.feature_columns) > MAX_FEATURES:
-            raise ValueError(f"the columns make {len(self.feature_columns):,} features, and the limit is {MAX_FEATURES:,}")
+            raise ValueError(
+                f"the columns make {len(self.feature_columns):,} features, and the limit is {MAX_FEATURES:,}"
+            )
         return self
 
     @property
@@ -79,8 +81,8 @@ class Schema(Record):
 
 class Architecture(Record):
     family: Family = "mlp"
-    hidden: tuple[Annotated[int, Field(ge=1)], ...] = Field((32,), min_length=1, max_length=16)
-    centres: int = Field(200, ge=1, le=5000)
+    hidden: tuple[Annotated[int, Field(ge=1)], ...] = Field(default=(32,), min_length=1, max_length=16)
+    centres: int = Field(default=200, ge=1, le=5000)
     code: Digest | None = None
     """SHA-256 of the file that defines a custom model. The file itself never travels over the chain or IPFS."""
 
@@ -88,11 +90,11 @@ class Architecture(Record):
 class Recipe(Record):
     """Each round of local training: so many steps of SGD."""
 
-    steps: int = Field(15, ge=1, le=100_000)
-    batch: int = Field(32, ge=1, le=1_000_000)
-    learning_rate: float = Field(0.2, gt=0)
-    weight_decay: float = Field(0.001, ge=0)
-    max_gradient: float = Field(2, gt=0)
+    steps: int = Field(default=15, ge=1, le=100_000)
+    batch: int = Field(default=32, ge=1, le=1_000_000)
+    learning_rate: float = Field(default=0.2, gt=0)
+    weight_decay: float = Field(default=0.001, ge=0)
+    max_gradient: float = Field(default=2, gt=0)
 
 
 class Spec(Record):
@@ -101,7 +103,7 @@ class Spec(Record):
     data: Schema
     model: Architecture = Architecture()
     recipe: Recipe = Recipe()
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     group: str | None = None
     """The column across whose groups the auditor compares quality."""
     initial_model: Digest | None = None
@@ -112,7 +114,9 @@ class Spec(Record):
     def _consistent(self) -> Self:
         is_custom = self.model.family == "custom"
         if is_custom != bool(self.model.code) or is_custom == bool(self.data.columns):
-            raise ValueError("a custom model needs its code's hash and no columns; the other families, columns and no hash")
+            raise ValueError(
+                "a custom model needs its code's hash and no columns; the other families, columns and no hash"
+            )
         return self
 
 
@@ -136,6 +140,8 @@ def parse(kind: type[R], content: bytes | str | dict[str, object], what: str) ->
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
-        raise BadInput(f"{what} is not valid: {place}{': ' * bool(place)}{first['msg'].removeprefix('Value error, ')}.") from None
+        raise BadInput(
+            f"{what} is not valid: {place}{': ' * bool(place)}{first['msg'].removeprefix('Value error, ')}."
+        ) from None
     assert isinstance(record, kind)
     return record

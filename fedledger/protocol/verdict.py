@@ -70,7 +70,9 @@ def tally(ballots: Sequence[Verdict], majority: int) -> Verdict:
     def agree(entries: Sequence[Entry]) -> Entry:
         if reason := sorted(entry.reason for entry in entries)[-majority]:
             return Entry(reason=reason)
-        return Entry(_lower_median([entry.score for entry in entries]), _lower_median([entry.clip for entry in entries]))
+        return Entry(
+            _lower_median([entry.score for entry in entries]), _lower_median([entry.clip for entry in entries])
+        )
 
     by_update = zip(*(ballot.entries for ballot in ballots), strict=True)
     return Verdict(_lower_median([ballot.keep for ballot in ballots]), tuple(map(agree, by_update)))

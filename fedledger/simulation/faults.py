@@ -1,5 +1,6 @@
 """Trainers that cheat."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,10 +70,10 @@ def faulty_step(kind: str, known: Knowledge, rng: np.random.Generator) -> Floats
 
     def jittered(step: Floats, share: float = 0.1) -> Floats:
         # Colluders differ a little, so that the duplicate check does not catch them for free.
-        return step + share * np.linalg.norm(step) * rng.normal(size=size) / size**0.5
+        return step + share * float(np.linalg.norm(step) / size**0.5) * rng.normal(size=size)
 
     honest = known.honest_steps
-    steps = {
+    steps: dict[str, Callable[[], Floats]] = {
         "sign": lambda: -known.own_step,
         "noise": lambda: rng.normal(0, 0.5, size),
         "replace": lambda: jittered(known.boost * (np.random.default_rng(0).normal(0, 0.2, size) - known.model)),
@@ -86,8 +87,7 @@ def faulty_step(kind: str, known: Knowledge, rng: np.random.Generator) -> Floats
         "replay": lambda: jittered(known.last_step, 0.3),
         "nan": lambda: np.full(size, np.nan),
     }
-    step: Floats = steps[kind]() if kind in steps else known.own_step
-    return step
+    return steps[kind]() if kind in steps else known.own_step
 
 
 def flatten(weights: Weights) -> Floats:
@@ -97,4 +97,7 @@ def flatten(weights: Weights) -> Floats:
 def stepped(model: Weights, step: Floats) -> Weights:
     names = sorted(model)
     pieces = np.split(flatten(model) + step, np.cumsum([model[name].size for name in names])[:-1])
-    return {name: piece.reshape(model[name].shape).astype(model[name].dtype) for name, piece in zip(names, pieces, strict=True)}
+    return {
+        name: piece.reshape(model[name].shape).astype(model[name].dtype)
+        for name, piece in zip(names, pieces, strict=True)
+    }

@@ -59,7 +59,8 @@ def share_out(
     if size < LEAST_AUDITOR_ROWS or training_rows < LEAST_TRAINER_ROWS * trainer_count:
         raise BadInput(
             f"Too few rows: {len(rows)} in {rows.name}. The auditor needs {2 * LEAST_AUDITOR_ROWS} "
-            f"({'in --test' if test else 'two fifths of the rows at most'}), and each of {trainer_count} trainers {LEAST_TRAINER_ROWS}."
+            f"({'in --test' if test else 'two fifths of the rows at most'}), and each of {trainer_count} "
+            f"trainers {LEAST_TRAINER_ROWS}."
         )
     verification = _stratified(pool, strata, size, rng)
     rest = np.setdiff1d(pool, verification)
@@ -68,7 +69,10 @@ def share_out(
     for index, name in enumerate(label.classes):
         if not all((strata[part] == index).any() for part in (verification, certification, training)):
             count = (strata == index).sum()
-            raise BadInput(f"Class {name!r} has too few rows ({count}) for the trainers and both of the auditor's sets. Merge it with --merge.")
+            raise BadInput(
+                f"Class {name!r} has too few rows ({count}) for the trainers and both of the auditor's sets. "
+                "Merge it with --merge."
+            )
 
     if len(files) == 1:
         sites = _among(training, strata, trainers, alpha, rng)
@@ -76,11 +80,19 @@ def share_out(
         sites = [training[file_of[training] == index] for index in range(len(files))]
     for table, site in zip(files, sites, strict=False):
         if len(site) < LEAST_TRAINER_ROWS:
-            raise BadInput(f"Too few rows: {table.name} leaves its trainer {len(site)}, and a trainer needs {LEAST_TRAINER_ROWS}.")
+            raise BadInput(
+                f"Too few rows: {table.name} leaves its trainer {len(site)}, and a trainer needs {LEAST_TRAINER_ROWS}."
+            )
 
     sample = rows.take(verification)
     schema, left_out = infer_schema(sample, infer_label(sample, label_name, regression, merge or {}), drop)
-    return Shares(schema, sample, rows.take(certification), [rows.take(site) for site in sites], [note for part in notes for note in part] + left_out)
+    return Shares(
+        schema,
+        sample,
+        rows.take(certification),
+        [rows.take(site) for site in sites],
+        [note for part in notes for note in part] + left_out,
+    )
 
 
 def _strata(rows: Table, label: Label) -> Rows:

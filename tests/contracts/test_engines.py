@@ -100,7 +100,9 @@ def test_lanes_hold_when_every_weight_and_input_pulls_one_way(deploy):
         assert_agree(deploy(model), model, rows, 1e-2)
 
 
-@pytest.mark.parametrize("build", [lambda rng: random_network(rng, [100, 128, 64, 3]), lambda rng: random_svm(rng, 20, 3000, 1)])
+@pytest.mark.parametrize(
+    "build", [lambda rng: random_network(rng, [100, 128, 64, 3]), lambda rng: random_svm(rng, 20, 3000, 1)]
+)
 def test_a_large_model_is_split_across_contracts(deploy, build):
     rng = np.random.default_rng(0)
     model = build(rng)
@@ -111,9 +113,14 @@ def test_a_large_model_is_split_across_contracts(deploy, build):
     assert_gas_is_bounded(contract, model, rows[0])
 
 
-@pytest.mark.parametrize("build", [
-    lambda rng: random_network(rng, [3, 1]), lambda rng: random_network(rng, [3, 5, 1]), lambda rng: random_svm(rng, 3, 4, 1)
-])
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda rng: random_network(rng, [3, 1]),
+        lambda rng: random_network(rng, [3, 5, 1]),
+        lambda rng: random_svm(rng, 3, 4, 1),
+    ],
+)
 def test_a_wrong_length_or_an_extreme_input_reverts_by_name(deploy, build):
     contract = deploy(build(np.random.default_rng(1)))
     with pytest.raises(Reverted, match="takes 3 features, and 2 were given"):

@@ -42,10 +42,18 @@ def fitted(model, scaler, data):
 
 @pytest.mark.parametrize("scaler", SCALERS)
 @pytest.mark.parametrize("data", [CANCER, WINE], ids=["two classes", "three classes"])
-@pytest.mark.parametrize("model", [
-    LogisticRegression(), LinearSVC(), SVC(), SVC(kernel="linear", max_iter=2000), SVC(decision_function_shape="ovo"),
-    MLPClassifier((12, 6), max_iter=150, learning_rate_init=0.01, random_state=1),
-], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(),
+        LinearSVC(),
+        SVC(),
+        SVC(kernel="linear", max_iter=2000),
+        SVC(decision_function_shape="ovo"),
+        MLPClassifier((12, 6), max_iter=150, learning_rate_init=0.01, random_state=1),
+    ],
+    ids=repr,
+)
 def test_classifiers(publish, model, data, scaler):
     estimator = fitted(model, scaler, data)
     published = publish(estimator, disclose_support_vectors=True)
@@ -57,14 +65,26 @@ def test_classifiers(publish, model, data, scaler):
 
 
 @pytest.mark.parametrize("scaler", SCALERS)
-@pytest.mark.parametrize("model", [
-    LinearRegression(), LinearRegression(fit_intercept=False), Ridge(), Lasso(), SVR(), SVR(kernel="linear", max_iter=2000),
-    SVR(epsilon=1000), MLPRegressor(hidden_layer_sizes=(8,), max_iter=50, random_state=0),
-], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinearRegression(),
+        LinearRegression(fit_intercept=False),
+        Ridge(),
+        Lasso(),
+        SVR(),
+        SVR(kernel="linear", max_iter=2000),
+        SVR(epsilon=1000),
+        MLPRegressor(hidden_layer_sizes=(8,), max_iter=50, random_state=0),
+    ],
+    ids=repr,
+)
 def test_regressors(publish, model, scaler):
     estimator = fitted(model, scaler, DIABETES)
     published = publish(estimator, disclose_support_vectors=True)
-    assert published.predict(DIABETES[0][:40], on_chain=True) == pytest.approx(estimator.predict(DIABETES[0][:40]), abs=1e-3)
+    assert published.predict(DIABETES[0][:40], on_chain=True) == pytest.approx(
+        estimator.predict(DIABETES[0][:40]), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("break_ties", [False, True])
@@ -85,14 +105,18 @@ def test_named_columns_may_come_in_any_order(publish):
         published.predict(frame.drop(columns="j"))
 
 
-@pytest.mark.parametrize(("estimator", "cause"), [
-    (SVC(), "support vectors are .* training rows"),
-    (SVC(kernel="poly"), "kernel='poly'"),
-    (RandomForestClassifier(2), "RandomForestClassifier cannot"),
-    (make_pipeline(PCA(2), LogisticRegression()), "PCA cannot"),
-    (make_pipeline(MinMaxScaler(clip=True), LogisticRegression()), "clip=True"),
-    (MLPClassifier(activation="tanh", max_iter=1), "activation='tanh'"),
-], ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(
+    ("estimator", "cause"),
+    [
+        (SVC(), "support vectors are .* training rows"),
+        (SVC(kernel="poly"), "kernel='poly'"),
+        (RandomForestClassifier(2), "RandomForestClassifier cannot"),
+        (make_pipeline(PCA(2), LogisticRegression()), "PCA cannot"),
+        (make_pipeline(MinMaxScaler(clip=True), LogisticRegression()), "clip=True"),
+        (MLPClassifier(activation="tanh", max_iter=1), "activation='tanh'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 def test_anything_else_is_refused_by_name_before_a_transaction(publish, chain, estimator, cause):
     height = chain.block_number()
     with pytest.raises(BadInput, match=cause):

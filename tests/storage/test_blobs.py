@@ -11,7 +11,9 @@ from fedledger.storage.encryption import SecretKey, decrypt, encrypt
 from fedledger.storage.ipfs import BlobStore, MissingBlob, Tampered, verified
 
 
-@pytest.mark.parametrize("size", [0, 1, 200, cid.CHUNK_BYTES, cid.CHUNK_BYTES + 1, cid.CHUNK_BYTES * cid.LINKS_PER_NODE + 5])
+@pytest.mark.parametrize(
+    "size", [0, 1, 200, cid.CHUNK_BYTES, cid.CHUNK_BYTES + 1, cid.CHUNK_BYTES * cid.LINKS_PER_NODE + 5]
+)
 def test_a_blob_comes_back_under_the_cid_that_we_compute(store, size):
     blob = np.random.default_rng(size).bytes(size)
     stored = store.put(blob)

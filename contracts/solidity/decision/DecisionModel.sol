@@ -70,7 +70,11 @@ abstract contract DecisionModel is IDecisionModel {
     /// @param parameters Where the parameters start in memory. They must be left as they are, for the next row.
     function _evaluate(uint256 parameters, int256[] calldata features) internal pure virtual returns (int256[] memory);
 
-    function _answer(uint256 parameters, uint256 voters, int256[] calldata features) private pure returns (int256[] memory scores) {
+    function _answer(uint256 parameters, uint256 voters, int256[] calldata features)
+        private
+        pure
+        returns (int256[] memory scores)
+    {
         scores = _evaluate(parameters, features);
         if (voters != 0) scores = _vote(scores, voters);
     }

@@ -8,7 +8,12 @@ import {requireLength, wordAt} from "./Lanes.sol";
 /// @dev Parameters: a header (16 bits each, lowest first: inputs, outputs, shift), then for each output its bias and
 /// its weights. The encoder keeps each sum within int256 for all features that fit int128.
 contract LinearModel is DecisionModel {
-    function _evaluate(uint256 parameters, int256[] calldata features) internal pure override returns (int256[] memory scores) {
+    function _evaluate(uint256 parameters, int256[] calldata features)
+        internal
+        pure
+        override
+        returns (int256[] memory scores)
+    {
         uint256 header = wordAt(parameters);
         requireLength(features, uint16(header));
         uint256 lifted;

@@ -16,7 +16,12 @@ contract MlpModel is DecisionModel {
     uint256 private constant ACTIVATION_BITS = 30;
     uint256 private constant INPUT_EXPONENT = 26;
 
-    function _evaluate(uint256 parameters, int256[] calldata features) internal pure override returns (int256[] memory) {
+    function _evaluate(uint256 parameters, int256[] calldata features)
+        internal
+        pure
+        override
+        returns (int256[] memory)
+    {
         // Sizes are 16-bit fields, and each exponent is checked before anything is taken from it.
         unchecked {
             uint256 header = wordAt(parameters);
@@ -56,7 +61,11 @@ contract MlpModel is DecisionModel {
     }
 
     /// @dev sums[g] = SIGNS + one * biases[g] + sum of activations[i] * weights[g][i]
-    function _multiply(uint256 weights, uint256 activations, uint256 inputs, uint256 one, uint256 sums, uint256 groups) private pure returns (uint256) {
+    function _multiply(uint256 weights, uint256 activations, uint256 inputs, uint256 one, uint256 sums, uint256 groups)
+        private
+        pure
+        returns (uint256)
+    {
         // An early return also stops solc from inlining the loop, which would spill its variables to memory.
         if (groups == 0) return weights;
         assembly ("memory-safe") {
@@ -105,7 +114,11 @@ contract MlpModel is DecisionModel {
     /// @dev activations[j] = max(lane j, 0) >> shift, with the least shift from 26 up that makes them and 2^exponent fit.
     /// The encoder keeps `exponent` below 63.
     /// @return The exponent after that shift.
-    function _activate(uint256 sums, uint256 groups, uint256 activations, uint256 exponent) private pure returns (uint256) {
+    function _activate(uint256 sums, uint256 groups, uint256 activations, uint256 exponent)
+        private
+        pure
+        returns (uint256)
+    {
         uint256 shift;
         assembly ("memory-safe") {
             groups := add(sums, shl(5, groups))

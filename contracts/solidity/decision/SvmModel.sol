@@ -39,7 +39,12 @@ contract SvmModel is DecisionModel {
         uint256 cut; // bits missing from the last word of coefficients
     }
 
-    function _evaluate(uint256 parameters, int256[] calldata features) internal pure override returns (int256[] memory) {
+    function _evaluate(uint256 parameters, int256[] calldata features)
+        internal
+        pure
+        override
+        returns (int256[] memory)
+    {
         // Sizes are 16-bit and 32-bit fields.
         unchecked {
             uint256 header = wordAt(parameters);
@@ -51,7 +56,8 @@ contract SvmModel is DecisionModel {
             if (columns == 0) {
                 uint256 negatives = _blockEnd(next);
                 uint256 end = _blockEnd(negatives);
-                uint256 sum = withinReach ? _sumNarrow(pass, next + 4, negatives) - _sumNarrow(pass, negatives + 4, end) : 0;
+                uint256 sum =
+                    withinReach ? _sumNarrow(pass, next + 4, negatives) - _sumNarrow(pass, negatives + 4, end) : 0;
                 (sums, columns, next) = (_filled(1, SIGNS + sum), 1, end);
             } else {
                 uint256 groups = (columns + 3) / 4;
@@ -75,7 +81,11 @@ contract SvmModel is DecisionModel {
 
     /// @return pass With the input as -2x, five coordinates to a word, highest field first.
     /// @return withinReach If not, every kernel rounds to zero, and the input may not fit its fields.
-    function _prepare(uint256 table, int256[] calldata features, uint256 header) private pure returns (Pass memory pass, bool withinReach) {
+    function _prepare(uint256 table, int256[] calldata features, uint256 header)
+        private
+        pure
+        returns (Pass memory pass, bool withinReach)
+    {
         // Coordinates stay below 2^INPUT_BITS, and the other terms are 16-bit fields.
         unchecked {
             uint256 count = features.length;
@@ -148,12 +158,18 @@ contract SvmModel is DecisionModel {
                 let w := mload(c)
                 let e := add(mul(and(shr(25, w), FIELDS), high), mul(and(w, FIELDS), low))
                 e := shr(shift, add(add(e, mload(add(c, 32))), base))
-                sum := add(shr(shr(24, e), div(mload(add(and(shr(14, e), 0x3fc), table)), add(and(e, 0xffff), DIVISOR))), sum)
+                sum := add(
+                    shr(shr(24, e), div(mload(add(and(shr(14, e), 0x3fc), table)), add(and(e, 0xffff), DIVISOR))),
+                    sum
+                )
 
                 w := mload(add(c, 39))
                 e := add(mul(and(shr(25, w), FIELDS), high), mul(and(w, FIELDS), low))
                 e := shr(shift, add(add(e, mload(add(c, 71))), base))
-                sum := add(shr(shr(24, e), div(mload(add(and(shr(14, e), 0x3fc), table)), add(and(e, 0xffff), DIVISOR))), sum)
+                sum := add(
+                    shr(shr(24, e), div(mload(add(and(shr(14, e), 0x3fc), table)), add(and(e, 0xffff), DIVISOR))),
+                    sum
+                )
 
                 c := add(c, 78)
                 if eq(c, end) { break }
@@ -162,7 +178,11 @@ contract SvmModel is DecisionModel {
     }
 
     /// @dev The margin of classes i < j is block i's column j - 1 plus block j's column i.
-    function _pairUp(uint256 sums, uint256 classes, uint256 groups) private pure returns (uint256 margins, uint256 pairs) {
+    function _pairUp(uint256 sums, uint256 classes, uint256 groups)
+        private
+        pure
+        returns (uint256 margins, uint256 pairs)
+    {
         // Each lane is lifted by 2^63, and the encoder leaves room for the sum of two.
         unchecked {
             margins = _filled((classes * (classes - 1) / 2 + 3) / 4, 0);

@@ -80,7 +80,10 @@ contract Consortium {
     /// @notice Reverts unless the account may enter a task in this role.
     function requireEligible(address account, Role role, uint256 version) external view {
         Participant storage entrant = _participants[account];
-        require(entrant.admission == Admission.Admitted && (entrant.roles >> uint8(role)) & 1 == 1, NotAdmitted(account, role));
+        require(
+            entrant.admission == Admission.Admitted && (entrant.roles >> uint8(role)) & 1 == 1,
+            NotAdmitted(account, role)
+        );
         int32 required = _policies[version - 1].minReputation;
         require(entrant.reputation >= required, ReputationTooLow(account, entrant.reputation, required));
     }

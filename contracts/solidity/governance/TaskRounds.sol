@@ -40,7 +40,10 @@ abstract contract TaskRounds is TaskDisputes {
         (Task storage task, uint256 seat) = _act(id, round, Phase.Reveal, Role.Verifier);
         Ballot storage ballot = task.ballots[seat];
         bytes32 commitment = keccak256(abi.encode(block.chainid, this, id, round, msg.sender, verdict, salt));
-        require(commitment == ballot.pledge && verdict.length == Verdicts.wordsFor(_count(task.progress.submitted)), BadReveal());
+        require(
+            commitment == ballot.pledge && verdict.length == Verdicts.wordsFor(_count(task.progress.submitted)),
+            BadReveal()
+        );
         for (uint256 i; i < verdict.length; ++i) {
             ballot.verdict[i] = verdict[i];
         }
@@ -131,7 +134,8 @@ abstract contract TaskRounds is TaskDisputes {
     }
 
     function _open(Progress storage current, Phase phase, uint128 awaited) private {
-        (current.phase, current.deadline, current.acted, current.awaited) = (phase, _after(current.phaseSeconds), 0, awaited);
+        (current.phase, current.deadline, current.acted, current.awaited) =
+        (phase, _after(current.phaseSeconds), 0, awaited);
     }
 
     function _inRound(uint256 id, uint256 round, Phase phase) private view returns (Task storage task) {
@@ -148,7 +152,11 @@ abstract contract TaskRounds is TaskDisputes {
         (current.awaited, current.acted) = (awaited ^ uint128(1 << seat), current.acted + 1);
     }
 
-    function _votesWithCallers(Task storage task, uint256 callerSeat, bytes32 digest) private view returns (uint256 votes) {
+    function _votesWithCallers(Task storage task, uint256 callerSeat, bytes32 digest)
+        private
+        view
+        returns (uint256 votes)
+    {
         uint256 others = task.progress.panel & ~task.progress.awaited & ~(1 << callerSeat);
         votes = 1;
         for (uint256 seat; others >> seat != 0; ++seat) {
@@ -171,7 +179,10 @@ abstract contract TaskRounds is TaskDisputes {
         }
     }
 
-    function _payVerifiers(Task storage task, Verdicts.Tally memory tally) private returns (uint256 paid, uint96 total) {
+    function _payVerifiers(Task storage task, Verdicts.Tally memory tally)
+        private
+        returns (uint256 paid, uint96 total)
+    {
         (uint256 panel, uint256 revealed) = (task.progress.panel, task.progress.attending);
         uint96 fee = task.terms.verifierFee;
         uint256 ballot;
@@ -200,7 +211,9 @@ abstract contract TaskRounds is TaskDisputes {
                 Member storage trainer = task.members[_place(Role.Trainer, seat)];
                 uint256 reason = entry.reason();
                 if (reason >= uint256(Reason.Harmful)) {
-                    if (++trainer.strikes >= STRIKES_TO_FLAG || reason > uint256(Reason.Harmful)) _punish(id, task, task.trainers[seat]);
+                    if (++trainer.strikes >= STRIKES_TO_FLAG || reason > uint256(Reason.Harmful)) {
+                        _punish(id, task, task.trainers[seat]);
+                    }
                 } else if (reason != uint256(Reason.Unavailable)) {
                     if (trainer.strikes != 0) trainer.strikes = 0;
                     if (entry.score() == 0) continue;

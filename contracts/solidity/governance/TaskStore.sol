@@ -64,7 +64,17 @@ abstract contract TaskStore is TaskEvents {
     /// @notice A task's terms and members, the latter in seat order.
     function summary(uint256 id) external view returns (Summary memory) {
         Task storage task = _tasks[id];
-        return Summary(task.owner, task.unspent, task.policyVersion, task.proposedBlock, task.codeHash, task.terms, task.approval, task.trainers, task.verifiers);
+        return Summary(
+            task.owner,
+            task.unspent,
+            task.policyVersion,
+            task.proposedBlock,
+            task.codeHash,
+            task.terms,
+            task.approval,
+            task.trainers,
+            task.verifiers
+        );
     }
 
     /// @notice An account's seat, standing and pay in a task.

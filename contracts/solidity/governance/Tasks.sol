@@ -17,7 +17,9 @@ contract Tasks is TaskRounds {
 
     /// @notice Proposes a task. The value must be every round's reward and fees, plus the owner's bond.
     function propose(Terms calldata terms) external payable returns (uint256 id) {
-        require(terms.rounds != 0 && terms.verifiers <= MAX_VERIFIERS && terms.trainersToStart <= MAX_TRAINERS, BadTerms());
+        require(
+            terms.rounds != 0 && terms.verifiers <= MAX_VERIFIERS && terms.trainersToStart <= MAX_TRAINERS, BadTerms()
+        );
         uint96 escrow = terms.rounds * (terms.roundReward + terms.verifiers * terms.verifierFee);
         _requirePayment(escrow + terms.ownerBond);
 
@@ -139,14 +141,18 @@ contract Tasks is TaskRounds {
     /// @param codeHash Of the only code that the registry will deploy for this task; zero for a model with no contract.
     /// @param measured Must meet the policy under which the task was approved.
     /// @param report CID digest of the auditor's findings.
-    function certify(uint256 id, bytes32 digest, bytes32 codeHash, Measures calldata measured, bytes32 report) external {
+    function certify(uint256 id, bytes32 digest, bytes32 codeHash, Measures calldata measured, bytes32 report)
+        external
+    {
         Task storage task = _inPhases(id, Phase.Review, Phase.Review);
         _requireAuditor(task);
         require(digest != 0 && digest == task.progress.modelDigest, WrongModel());
         Policy memory policy = _policyOf(task);
         _requireAtLeast("quality", measured.quality, policy.minQuality);
         _requireAtLeast("robustness", measured.robustness, policy.minRobustness);
-        require(measured.groupGap <= policy.maxGroupGap, AgainstPolicy("group gap", measured.groupGap, policy.maxGroupGap));
+        require(
+            measured.groupGap <= policy.maxGroupGap, AgainstPolicy("group gap", measured.groupGap, policy.maxGroupGap)
+        );
         task.progress.phase = Phase.Certified;
         task.codeHash = codeHash;
         emit Certified(id, msg.sender, codeHash, measured, report);
@@ -210,7 +216,10 @@ contract Tasks is TaskRounds {
         return _enter(task, account, role, seat);
     }
 
-    function _enter(Task storage task, address account, Role role, uint256 seat) private returns (Member storage entrant) {
+    function _enter(Task storage task, address account, Role role, uint256 seat)
+        private
+        returns (Member storage entrant)
+    {
         require(task.placeOf[account] == 0, AlreadyMember(account));
         entrant = task.members[task.placeOf[account] = _place(role, seat)];
         (entrant.role, entrant.seat) = (role, uint8(seat));
@@ -221,7 +230,8 @@ contract Tasks is TaskRounds {
         entrant.staked = true;
         emit Joined(id, msg.sender, entrant.role);
         Progress storage current = task.progress;
-        if (current.phase == Phase.Enrolling && _hasEnrolled(current, task.terms.trainersToStart, task.terms.verifiers)) {
+        if (current.phase == Phase.Enrolling && _hasEnrolled(current, task.terms.trainersToStart, task.terms.verifiers))
+        {
             _start(current);
         }
     }

@@ -44,7 +44,11 @@ library Verdicts {
 
     /// @notice Takes the lower median of each number, and the gravest reason that a majority of the panel reaches.
     /// @param ballots From `majority` to 15 verdicts of the right length.
-    function tally(uint256[][] memory ballots, uint256 updates, uint256 majority) internal pure returns (Tally memory result) {
+    function tally(uint256[][] memory ballots, uint256 updates, uint256 majority)
+        internal
+        pure
+        returns (Tally memory result)
+    {
         // Sums stay below 129 * 2^14, and there are `majority` ballots or more.
         unchecked {
             uint256 count = ballots.length;
@@ -74,7 +78,11 @@ library Verdicts {
         return _at(result.unread, n) << 1 > result.readable;
     }
 
-    function _columns(uint256[][] memory ballots, uint256 index) private pure returns (uint256 scores, uint256 clips, uint256 reasons) {
+    function _columns(uint256[][] memory ballots, uint256 index)
+        private
+        pure
+        returns (uint256 scores, uint256 clips, uint256 reasons)
+    {
         for (uint256 n; n < ballots.length; ++n) {
             uint256 entry = entryAt(ballots[n], index);
             scores |= score(entry) << (n << 4);
@@ -90,7 +98,9 @@ library Verdicts {
             uint256 ones = ONES >> (256 - (count << 4));
             for (uint256 rest = column;; rest >>= 16) {
                 value = uint16(rest);
-                if (_atLeast(column, ones, value) >= count - rank && _atLeast(column, ones, value + 1) < count - rank) return value;
+                if (_atLeast(column, ones, value) >= count - rank && _atLeast(column, ones, value + 1) < count - rank) {
+                    return value;
+                }
             }
         }
     }
@@ -104,7 +114,11 @@ library Verdicts {
         }
     }
 
-    function _withDistances(uint256 distance, uint256 scores, uint256 count, uint256 agreed) private pure returns (uint256 next) {
+    function _withDistances(uint256 distance, uint256 scores, uint256 count, uint256 agreed)
+        private
+        pure
+        returns (uint256 next)
+    {
         // Both terms are below 2^14.
         unchecked {
             for (uint256 n; n < count; ++n) {
