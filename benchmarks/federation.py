@@ -7,7 +7,7 @@ import torch
 
 from fedledger.learning import metrics
 from fedledger.learning.encoding import Dataset, encode, scaler_of
-from fedledger.learning.families import build_learner
+from fedledger.learning.models import build_learner
 from fedledger.learning.scoring import Judge
 from fedledger.learning.training import Lesson, train
 from fedledger.protocol.aggregation import aggregate

@@ -4,7 +4,7 @@ web3's contract objects match every call against the whole ABI, which costs more
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -17,7 +17,7 @@ from eth_utils.abi import collapse_if_tuple
 from eth_utils.address import to_checksum_address
 from eth_utils.crypto import keccak
 
-from fedledger.contracts.chain import Chain, NodeRefusal, Receipt
+from fedledger.contracts.chain import Chain, Log, NodeRefusal, Receipt
 from fedledger.protocol import task
 from fedledger.protocol.errors import BadInput, Reverted
 from fedledger.protocol.history import Event
@@ -101,16 +101,21 @@ class Contract:
         signature = self._artifact.functions[function]
         return signature.hash[:4] + signature.encode(args)
 
-    def events(self, first: int, last: int, subject: int | None = None) -> list[Event]:
+    def logs(self, first: int, last: int, subject: int | None = None, names: Collection[str] = ()) -> list[Log]:
         """`subject` keeps the events whose first indexed argument, such as the task, is that number."""
-        topics = [] if subject is None else [None, f"0x{subject:064x}"]
-        return [self.decode(log) for log in self.chain.logs([self.address], topics, first, last)]
+        kinds = [topic for topic, event in self._artifact.events.items() if event.name in names] or None
+        topics = [kinds] if subject is None else [kinds, f"0x{subject:064x}"]
+        return self.chain.logs([self.address], topics, first, last)
+
+    def events(self, first: int, last: int, subject: int | None = None, names: Collection[str] = ()) -> list[Event]:
+        return [self.decode(log) for log in self.logs(first, last, subject, names)]
 
     def emitted(self, receipt: Receipt) -> list[Event]:
         return [self.decode(log) for log in receipt.logs if log["address"].lower() == self.address.lower()]
 
-    def decode(self, log: dict[str, Any]) -> Event:
-        signature = self._artifact.events[log["topics"][0]]
+    @classmethod
+    def decode(cls, log: Log) -> Event:
+        signature = artifact(cls.NAME).events[log["topics"][0]]
         args: dict[str, Any] = {}
         for indexed, data in ((True, "".join(topic[2:] for topic in log["topics"][1:])), (False, log["data"][2:])):
             fields = [field for field in signature.inputs if field["indexed"] == indexed]

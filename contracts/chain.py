@@ -14,14 +14,17 @@ from web3.providers import BaseProvider
 from web3.types import RPCEndpoint
 
 from fedledger.protocol.errors import BadInput, Reverted, Unavailable
-from fedledger.protocol.task import ETHER, Address
+from fedledger.protocol.task import EMBEDDED_CHAIN_ID, ETHER, Address
 
 GAS_CAP = 2**24
 CODE_LIMIT = 24_576
 
+Log = dict[str, Any]
+
 _RATE_LIMIT_PAUSES = (0.25, 0.5, 1, 2, 4, 8)
 _FEE_RAISE = 1.3  # nodes replace a waiting transaction only for a tenth more or so
 _FEE_RAISES = 8
+_POLL_SECONDS = 0.5
 
 
 class NodeRefusal(Unavailable):
@@ -44,7 +47,7 @@ class Receipt:
     gas: int
     succeeded: bool
     created: Address | None
-    logs: list[dict[str, Any]]
+    logs: list[Log]
 
 
 class Chain:
@@ -86,9 +89,9 @@ class Chain:
     def block_number(self) -> int:
         return int(self.request("eth_blockNumber"), 16)
 
-    def block(self, number: int) -> dict[str, Any]:
-        """The header, or nothing if the chain is not that long."""
-        return self.request("eth_getBlockByNumber", hex(number), False) or {}
+    def block(self, number: int | None = None) -> dict[str, Any]:
+        """The header, by default of the latest block; nothing if the chain is not that long."""
+        return self.request("eth_getBlockByNumber", "latest" if number is None else hex(number), False) or {}
 
     def balance(self, address: Address) -> int:
         return int(self.request("eth_getBalance", address, "latest"), 16)
@@ -99,9 +102,16 @@ class Chain:
     def call(self, address: Address, data: bytes, block: str = "latest") -> bytes:
         return bytes.fromhex(self.request("eth_call", {"to": address, "data": f"0x{data.hex()}"}, block)[2:])
 
-    def logs(self, addresses: list[Address], topics: list[Any], first: int, last: int) -> list[dict[str, Any]]:
+    def watch(self, address: Address, data: bytes, known: list[tuple[int, int]]) -> None:
+        """Pause until it is worth calling a view again: `known` pairs the places of its words with their values."""
+        if self.id == EMBEDDED_CHAIN_ID:
+            self.request("fedledger_watch", {"to": address, "data": f"0x{data.hex()}"}, known)
+        else:
+            time.sleep(_POLL_SECONDS)
+
+    def logs(self, addresses: list[Address], topics: list[Any], first: int, last: int) -> list[Log]:
         """Nodes limit a query's range in ways that they word differently, so any refusal halves it."""
-        found: list[dict[str, Any]] = []
+        found: list[Log] = []
         while first <= last:
             end = min(last, first + self._log_span - 1) if self._log_span else last
             query = {"address": addresses, "topics": topics, "fromBlock": hex(first), "toBlock": hex(end)}
@@ -183,7 +193,7 @@ class Chain:
 
     def _fees(self) -> dict[str, int]:
         """No mark-up on the node's suggestion: it follows recent tips, so on a quiet chain a mark-up would compound."""
-        base_fee = self.request("eth_getBlockByNumber", "latest", False).get("baseFeePerGas")
+        base_fee = self.block().get("baseFeePerGas")
         if base_fee is None:
             return {"gasPrice": int(self.request("eth_gasPrice"), 16)}
         tip = int(self.request("eth_maxPriorityFeePerGas"), 16)

@@ -10,9 +10,10 @@ from eth_account.signers.local import LocalAccount
 from fedledger.contracts.binding import Contract
 from fedledger.contracts.chain import GAS_CAP, Chain
 from fedledger.contracts.engines.fixed_point import BigInts, big_ints, require_within
-from fedledger.contracts.governance import ModelRegistry
-from fedledger.contracts.model_code import ModelCode, creation_code
+from fedledger.contracts.governance import ModelRegistry, Tasks
+from fedledger.contracts.model_code import ModelCode, Provenance, creation_code, departures
 from fedledger.protocol.decision import Floats
+from fedledger.protocol.errors import BadInput, CheckFailed
 from fedledger.protocol.task import Address, ModelStatus
 
 _BATCH_WORDS = 8192  # a batch's working memory is never freed, and memory's price is quadratic
@@ -80,3 +81,21 @@ class DecisionModel(Contract):
         require_within(np.abs(wads) < 2.0**255)
         rows: list[list[int]] = big_ints(wads).tolist()
         return rows
+
+
+def published_model(registry: ModelRegistry, task: int) -> DecisionModel:
+    if not (address := registry.model_of(task)):
+        raise BadInput(f"Task {task} has no decision contract. `fedledger status` says how far it has come.")
+    return DecisionModel(registry.chain, address)
+
+
+def require_certified(model: DecisionModel, registry: ModelRegistry) -> Provenance:
+    """Raises unless this is the code that the registry deployed under its task's certificate."""
+    claimed = model.code.provenance
+    if claimed.registry != registry.address or registry.model_of(claimed.task) != model.address:
+        raise CheckFailed(f"{model.address} is not a model of the registry at {registry.address}, whatever it claims.")
+    chain, tasks = model.chain, Tasks(model.chain, registry.call("tasks"))
+    origin = Provenance(registry.address, claimed.task, tasks.progress(claimed.task)[0].model_digest)
+    if found := departures(chain.code(model.address), model.code.shards, origin, tasks.summary(claimed.task).code_hash):
+        raise CheckFailed(found[0])
+    return origin

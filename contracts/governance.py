@@ -1,7 +1,7 @@
 """Typed clients of the consortium's contracts. Their NatSpec says what each call does."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 from typing import Any
 
 import eth_abi.abi
@@ -11,7 +11,6 @@ from eth_utils.crypto import keccak
 from fedledger.contracts.binding import Contract
 from fedledger.contracts.chain import Chain, Receipt
 from fedledger.protocol.errors import BadInput
-from fedledger.protocol.history import History
 from fedledger.protocol.task import Address, Member, Participant, Phase, Policy, Progress, Summary, Terms
 from fedledger.protocol.verdict import Verdict
 
@@ -61,8 +60,11 @@ class Tasks(Contract):
         member: Member = self.call("member", task, account)
         return member
 
-    def history(self, task: int, since: int) -> History:
-        return History.of(self.events(since, self.chain.block_number(), task))
+    def watch(self, task: int, known: Progress) -> None:
+        """Pause for up to a few seconds, or until the phase or the round changes or the owner posts."""
+        names = [field.name for field in fields(known)]
+        words = [(names.index(name), int(getattr(known, name))) for name in ("phase", "round", "posted")]
+        self.chain.watch(self.address, self.calldata("progress", task), words)
 
     def propose(self, account: LocalAccount, terms: Terms) -> int:
         receipt = self.send(account, "propose", astuple(terms), value=terms.escrow + terms.owner_bond)

@@ -134,6 +134,16 @@ class ModelCode:
         return from_wad(self.integer_scores(features))
 
 
+def departures(code: bytes, shards: Sequence[bytes], origin: Provenance, certified_hash: bytes) -> list[str]:
+    """How some code differs from the model that a task's certificate names."""
+    if keccak(code) != certified_hash:
+        return [f"The code is not that which was certified for task {origin.task}."]
+    model = ModelCode.parse(code, shards)
+    if model.provenance != origin:
+        return [f"The code names another registry, task or model than task {origin.task}."]
+    return [] if model.runtime() == code else ["The code's shards do not hold the certified weights."]
+
+
 def from_wad(scores: BigInts) -> Floats:
     return np.asarray(scores / WAD, dtype=np.float64)
 

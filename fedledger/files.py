@@ -1,8 +1,28 @@
-"""Writing files that survive a crash and that only their owner can read."""
+"""Reading users' files, and writing files that survive a crash and that only their owner can read."""
 
+import hashlib
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from fedledger.protocol.errors import BadInput
+
+MAX_FILE_BYTES = 2 * 2**30
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise BadInput(f"{path} is larger than {MAX_FILE_BYTES // 2**30} GiB, the limit for a file.")
+        return path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def file_hash(path: Path) -> bytes:
+    return hashlib.sha256(read_file(path)).digest()
 
 
 def private_directory(path: Path) -> Path:
@@ -10,14 +30,19 @@ def private_directory(path: Path) -> Path:
     return path
 
 
-def write_private(path: Path, content: bytes | str) -> None:
-    """Replace the file in one step, so that a reader finds the old content or the new, never a part."""
-    descriptor, draft = tempfile.mkstemp(dir=private_directory(path.parent), prefix=".draft-")
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a draft that then replaces the file in one step, so that no reader ever finds a part of it."""
+    descriptor, name = tempfile.mkstemp(dir=private_directory(path.parent), prefix=".draft-")
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        Path(draft).replace(path)
+        yield Path(name)
+        os.fsync(descriptor)
+        Path(name).replace(path)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        os.close(descriptor)
+        Path(name).unlink(missing_ok=True)
+
+
+def write_private(path: Path, content: bytes | str) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -1,5 +1,6 @@
 """Blobs in a Kubo node, through its RPC. `ipfshttpclient.connect()` refuses current Kubo, hence httpx."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import httpx
@@ -38,14 +39,15 @@ class BlobStore:
         return cids.from_text(reply.json()["Hash"])
 
     def get(self, cid: Cid, limit: int, fetch_seconds: float | None = None) -> bytes:
-        """At most `limit` bytes are read, in bounded time."""
-        name = cids.to_text(cid)
-        seconds = (fetch_seconds or self._fetch_seconds) + limit / _SLOWEST_BYTES_PER_SECOND * (fetch_seconds is None)
-        reply = self._post("cat", {"arg": name, "length": limit + 1, "timeout": f"{seconds:.1f}s"})
+        """Reads at most `limit` bytes, and gives up once nothing has arrived for `fetch_seconds`."""
+        name, patience = cids.to_text(cid), fetch_seconds or self._fetch_seconds
+        missing = MissingBlob(f"No peer provides blob {name}. Check that its holder's IPFS node is up and connected.")
+        query = {"arg": name, "length": limit + 1, "timeout": f"{patience + limit / _SLOWEST_BYTES_PER_SECOND:.1f}s"}
+        reply = self._post("cat", query, stalled=missing, timeout=patience)
         # A stream that fails midway still has status 200.
         expected = min(limit + 1, int(reply.headers.get("X-Content-Length", 0)))
         if reply.is_error or len(reply.content) < expected:
-            raise MissingBlob(f"No peer provides blob {name}. Check that its holder's IPFS node is up and connected.")
+            raise missing
         if len(reply.content) > limit:
             raise BadBlob(f"Blob {name} is larger than the {limit:,} bytes that it can rightly take.")
         return verified(cid, reply.content)
@@ -62,18 +64,22 @@ class BlobStore:
             self._post("pin/rm", {"arg": cids.to_text(cid)})  # an error says only that it was not pinned
         self._post("repo/gc", {"silent": True})
 
-    def keep_connected(self, peers: list[str]) -> None:
-        own = self._post("id", {}).json()["ID"]
+    def keep_connected(self, peers: Sequence[str]) -> None:
+        own = self._post("id", {}).json()["ID"] if peers else ""
         for peer in peers:
             if not peer.endswith(own):
                 self._post("swarm/peering/add", {"arg": peer})
                 # Peering alone waits seconds before its first dial. A peer that is down now is dialled again later.
                 self._post("swarm/connect", {"arg": peer, "timeout": "2s"})
 
-    def _post(self, command: str, params: dict[str, Any], **body: Any) -> httpx.Response:
+    def _post(
+        self, command: str, params: dict[str, Any], stalled: Unavailable | None = None, **body: Any
+    ) -> httpx.Response:
         try:
             return self._client.post(command, params=params, **body)
         except httpx.HTTPError as error:
+            if stalled and isinstance(error, httpx.ReadTimeout):
+                raise stalled from None
             raise Unavailable(
                 f"The IPFS node at {self._url} does not answer ({type(error).__name__}). Check that it runs."
             ) from None

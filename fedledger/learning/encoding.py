@@ -17,6 +17,7 @@ MAX_CELLS = 2**29
 RANGE_IN_SCALES = 500
 """How far from its mean a number may lie. Every decision contract accepts at least this."""
 
+_ROWS_TO_JUDGE_UNITS = 10
 _UNITS_DIFFER = 3  # scales between a site's median and the schema's mean
 
 
@@ -129,7 +130,9 @@ def misfits(table: Table, schema: Schema) -> list[str]:
                     f"Such cells count as missing: {len(unknown)} in all"
                 )
                 notes.append(str(table.problem(unknown[0], column.name, cause)))
-        elif len(present := column.numbers[~np.isnan(column.numbers)]) and _units_differ(present, described):
+        elif len(present := column.numbers[~np.isnan(column.numbers)]) >= _ROWS_TO_JUDGE_UNITS and _units_differ(
+            present, described
+        ):
             notes.append(
                 f"{table.name}, column {column.name!r}: its median is {np.median(present):g}, and the task expects "
                 f"{described.mean:g} ± {described.scale:g}. Check its unit."

@@ -17,8 +17,8 @@ from fedledger.protocol.spec import Number, Schema, Spec
 _SVR_TUBE = 0.1  # of the label's scale
 _SVM_FEATURE_SIZE = 1.0  # gives kernel features about the length of standardised ones, so that one recipe suits both
 _SVM_EIGENVALUE_FLOOR = 1e-3  # bounds the coefficients, and so the contract's rounding error
-_SVM_CENTRE_SPREAD = 0.7
-_SVM_GAMMA = 1.0
+_SVM_CENTRE_SPREAD = 1.0
+_SVM_GAMMA = 0.5
 
 
 class _Dense(nn.Module):
@@ -51,8 +51,13 @@ class NetworkLearner(Learner):
         class_weights = torch.tensor(label.weights, device=device) if label.weights else None
         super().__init__(_Dense(sizes, spec.seed), self._loss(bool(label.classes), class_weights), label, device)
 
-    def inputs(self, features: Floats) -> Tensor:
-        return torch.as_tensor(self._scaler.apply(features), dtype=torch.float32, device=self.device)
+    def inputs(self, features: Floats | Tensor) -> Tensor:
+        mean, scale = (torch.tensor(part, device=self.device) for part in (self._scaler.mean, self._scaler.scale))
+        batches = torch.split(super().inputs(features), 8192)
+        return torch.cat([self._mapped((batch - mean) / scale).float() for batch in batches])
+
+    def _mapped(self, standardised: Tensor) -> Tensor:
+        return standardised
 
     def decision_function(self, weights: Weights) -> Network | KernelMachine:
         return Network(self._scaler, self._layers(weights))
@@ -100,13 +105,12 @@ class SvmLearner(NetworkLearner):
         self._basis = basis * _SVM_FEATURE_SIZE * len(spec.data.columns) ** 0.5 / length
         super().__init__(spec, device)
 
-    def inputs(self, features: Floats) -> Tensor:
-        batches = np.array_split(self._scaler.apply(features), len(features) // 8192 + 1)
-        mapped = [
-            ((rbf(batch, self._centres, self._gamma) - self._mean_kernels) @ self._basis).astype(np.float32)
-            for batch in batches
-        ]
-        return torch.as_tensor(np.concatenate(mapped), device=self.device)
+    def _mapped(self, standardised: Tensor) -> Tensor:
+        centres, mean, basis = (
+            torch.tensor(part, device=self.device) for part in (self._centres, self._mean_kernels, self._basis)
+        )
+        mapped: Tensor = ((-self._gamma * torch.cdist(standardised, centres).square()).exp() - mean) @ basis
+        return mapped
 
     def readout(self, outputs: int) -> tuple[Floats, float]:
         matrix, offset = super().readout(outputs)
@@ -128,10 +132,6 @@ class SvmLearner(NetworkLearner):
 
     def _loss(self, classifies: bool, class_weights: Tensor | None) -> Loss:
         return partial(_hinge, class_weights=class_weights) if classifies else _epsilon_insensitive
-
-
-def build_learner(spec: Spec, device: str = "cpu") -> NetworkLearner:
-    return SvmLearner(spec, device) if spec.model.family == "svm" else NetworkLearner(spec, device)
 
 
 def _hinge(outputs: Tensor, targets: Tensor, class_weights: Tensor | None) -> Tensor:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from fedledger.learning.encoding import Dataset
 from fedledger.protocol.aggregation import Weights
@@ -40,17 +41,20 @@ class Learner:
         self.loss = loss
         self.label = label
         self._state: dict[str, Tensor] = self.module.state_dict(keep_vars=True)
+        self.names = list(self._state)
         self._floats = {name: tensor for name, tensor in self._state.items() if tensor.is_floating_point()}
         self.parameters = [tensor for tensor in self.module.parameters() if tensor.requires_grad]
 
-    def inputs(self, features: Floats) -> Tensor:
+    def inputs(self, features: Floats | Tensor) -> Tensor:
+        """Keeps a tensor's gradient, which the robustness check follows."""
         return torch.as_tensor(features, device=self.device)
 
-    def examples(self, dataset: Dataset) -> Examples:
+    def targets(self, dataset: Dataset) -> Tensor:
         targets = torch.as_tensor(dataset.targets, device=self.device)
-        if not self.label.classes:
-            targets = ((targets - self.label.mean) / self.label.scale).float()
-        return Examples(self.inputs(dataset.features), targets)
+        return targets if self.label.classes else ((targets - self.label.mean) / self.label.scale).float()
+
+    def examples(self, dataset: Dataset) -> Examples:
+        return Examples(self.inputs(dataset.features), self.targets(dataset))
 
     def weights(self) -> Weights:
         return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self._state.items()}
@@ -74,8 +78,9 @@ class Learner:
             tensor.data.copy_(piece)
         if self.module.training:
             self.module.eval()
-        outputs: Tensor = self.module(inputs)
-        return outputs.view(len(inputs), -1).float()
+        outputs: Tensor = self.module(inputs).view(len(inputs), -1).float()
+        # A user's own model may give one logit for two classes.
+        return functional.pad(outputs, (1, 0)) if self.label.classes and outputs.shape[1] == 1 else outputs
 
     def gradient(self, loss: Tensor) -> Tensor:
         """Of a loss on the latest outputs, laid out as a vector; zero for buffers."""
@@ -91,7 +96,7 @@ class Learner:
         """In the form that a decision contract gives them."""
         with torch.no_grad():
             vector = self.vector(weights)
-            batches = self.inputs(features).split(4096)  # type: ignore[no-untyped-call]
+            batches = torch.split(self.inputs(features), 4096)
             outputs = torch.cat([self.outputs(vector, batch) for batch in batches]).cpu().numpy()
         matrix, offset = self.readout(outputs.shape[1])
         scores: Floats = outputs @ matrix + offset

@@ -29,8 +29,9 @@ def r2(truth: Values, answered: Values) -> float:
     return float(1 - ((truth - answered) ** 2).mean() / truth.var()) if truth.var() else 0.0
 
 
-def rmse(truth: Values, answered: Values) -> float:
-    return float(((truth - answered) ** 2).mean() ** 0.5)
+def quality(truth: Values, scores: Floats, label: Label) -> float:
+    """What a policy means by quality: balanced accuracy, or R² for a regression."""
+    return (balanced_accuracy if label.classes else r2)(truth, answers(scores, label))
 
 
 def headline(truth: Values, scores: Floats, label: Label) -> float:

@@ -12,11 +12,11 @@ import charset_normalizer
 import numpy as np
 import pandas as pd
 
+from fedledger.files import read_file
 from fedledger.learning import cells
 from fedledger.learning.table import Column, Table
 from fedledger.protocol.errors import BadInput
 
-MAX_FILE_BYTES = 2 * 2**30
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5000
 
@@ -26,15 +26,6 @@ _SAMPLE_ROWS = 500
 
 def read_table(path: Path) -> Table:
     return parse_table(read_file(path), str(path))
-
-
-def read_file(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise BadInput(f"{path} is larger than {MAX_FILE_BYTES // 2**30} GiB, the limit for a table.")
-        return path.read_bytes()
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def parse_table(content: bytes, name: str) -> Table:

@@ -42,6 +42,7 @@ class _Round:
     reference: Tensor
     """The step that the recipe takes on the verification set."""
     last_step: Tensor | None
+    slack: float
 
 
 class Judge:
@@ -54,9 +55,17 @@ class Judge:
         self._whitener = _whitener(verification.inputs) if learner.input_layer else None
 
     def verdict(
-        self, model: Weights, previous: Weights | None, updates: Iterable[Weights | Reason], lesson: Lesson
+        self,
+        model: Weights,
+        previous: Weights | None,
+        updates: Iterable[Weights | Reason],
+        lesson: Lesson,
+        slack: float = 1,
     ) -> Verdict:
-        """An update that could not be read is given as the reason. `previous` is the model before `model`."""
+        """An update that could not be read is given as the reason. `previous` is the model before `model`.
+
+        `slack` scales every threshold. With it, an audit tells a near miss on another processor from a wrong verdict.
+        """
         learner = self._learner
         vector = learner.vector(model)
         refusals: list[Reason] = []
@@ -75,7 +84,7 @@ class Judge:
         stacked = torch.stack(steps)
         steps.clear()
         last_step = vector - learner.vector(previous) if previous else None
-        keep, entries = self._judge(_Round(vector, stacked, stacked.norm(dim=1) + 1e-20, reference, last_step))
+        keep, entries = self._judge(_Round(vector, stacked, stacked.norm(dim=1) + 1e-20, reference, last_step, slack))
         judged = iter(entries)
         return Verdict(keep, tuple(Entry(reason=reason) if reason else next(judged) for reason in refusals))
 

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,17 @@ class Table:
 
     def take(self, rows: NDArray[np.intp]) -> "Table":
         return Table({key: column.take(rows) for key, column in self.columns.items()}, self.files, self.origins[rows])
+
+    def to_frame(self) -> pd.DataFrame:
+        """Reading it back gives the same values."""
+
+        def series(column: Column) -> NDArray[Any]:
+            if not len(column.text_rows()):
+                return column.numbers
+            codes, names = column.values()
+            return np.array([*names, ""], dtype=object)[codes]
+
+        return pd.DataFrame({column.name: series(column) for column in self.columns.values()})
 
     @classmethod
     def stack(cls, tables: Sequence["Table"]) -> "Table":

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from filelock import FileLock, Timeout
 
 from fedledger.files import private_directory, write_private
-from fedledger.network.kubo import run_kubo
+from fedledger.network.kubo import initialise, run_kubo
 from fedledger.network.process import Child, free_port
 from fedledger.protocol.errors import BadInput
 
@@ -32,8 +32,14 @@ class Options:
 class Network:
     rpc_url: str | None
     ipfs_url: str | None
+    ipfs_id: str | None
+    ipfs_peer: str | None
+    """Where other nodes reach this one, if it listens."""
     children: list[Child] = field(default_factory=list)
     """None if another command runs this network."""
+
+    def announcement(self) -> dict[str, str | None]:
+        return {name: value for name, value in vars(self).items() if name != "children"}
 
     def require_running(self) -> None:
         for child in self.children:
@@ -48,6 +54,15 @@ def ipfs_directory(home: Path) -> Path:
     return home / "network" / "ipfs"
 
 
+def hosting_marker(home: Path) -> Path:
+    return chain_directory(home) / "hosts-consortium"
+
+
+def hosts_chain(home: Path) -> bool:
+    """Whether the home's consortium lives on the home's own embedded chain."""
+    return hosting_marker(home).exists()
+
+
 @contextmanager
 def embedded_network(home: Path, options: Options) -> Iterator[Network]:
     directory = private_directory(private_directory(home) / "network")
@@ -59,14 +74,13 @@ def embedded_network(home: Path, options: Options) -> Iterator[Network]:
             except Timeout:
                 if not announcement.exists():
                     raise BadInput(f"The network of {home} is stopping. Try again in a moment.") from None
-                urls = json.loads(announcement.read_text())
-                network = Network(urls["rpc_url"], urls["ipfs_url"])
+                network = Network(**json.loads(announcement.read_text()))
             else:
                 announcement.unlink(missing_ok=True)
                 network = _start(stack, home, options)
                 stack.callback(announcement.unlink, missing_ok=True)
                 for path in (directory / "last.json", announcement):
-                    write_private(path, json.dumps({"rpc_url": network.rpc_url, "ipfs_url": network.ipfs_url}))
+                    write_private(path, json.dumps(network.announcement()))
         if (options.chain and not network.rpc_url) or (options.ipfs and not network.ipfs_url):
             raise BadInput(f"Another command runs only part of the network of {home}. Stop it, and try again.")
         yield network
@@ -93,8 +107,11 @@ def _start(stack: ExitStack, home: Path, options: Options) -> Network:
         if kubo:
             children.append(kubo.result())
     rpc_host = "127.0.0.1" if options.rpc_host == "0.0.0.0" else options.rpc_host
+    peer_id = initialise(ipfs_directory(home)) if options.ipfs else None
     return Network(
         f"http://{rpc_host}:{rpc_port}" if options.chain else None,
         f"http://127.0.0.1:{api_port}" if options.ipfs else None,
+        peer_id,
+        f"{options.swarm_listen}/p2p/{peer_id}" if options.swarm_listen and peer_id else None,
         children,
     )

@@ -1,7 +1,8 @@
 """The only door to the embedded chain.
 
 anvil lets any caller rewrite the chain, and loses it in a crash. The gateway passes standard methods only, refuses web
-pages, and journals each transaction before it is mined.
+pages, and journals each transaction before it is mined. It adds one method, `fedledger_watch`, so that roles need not
+poll.
 """
 
 import asyncio
@@ -24,6 +25,7 @@ _READS = frozenset({
 })  # fmt: skip
 _FAUCET_WEI = 10**30
 _REQUEST_BYTES = 8 * 2**20
+_WATCH_SECONDS = 2
 
 
 class Gateway:
@@ -33,14 +35,17 @@ class Gateway:
         self._journal = journal
         self._block_seconds = block_seconds
         self._writing = asyncio.Lock()
+        self._asking = asyncio.Lock()
         self._block_time = 0
         self._miner: asyncio.Task[None] | None = None
+        self._mined = asyncio.Event()
+        self._watched: dict[str, asyncio.Task[bytes]] = {}
 
     async def start(self, faucet: str, host: str, port: int) -> None:
         self._anvil = aiohttp.ClientSession(headers={"Content-Type": "application/json"})
         application = web.Application(client_max_size=_REQUEST_BYTES)
         application.router.add_post("/", self._handle)
-        self._runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+        self._runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.05)
 
         await self._command("anvil_setBalance", faucet, hex(_FAUCET_WEI))
         for kind, value in self._journal.replay():
@@ -76,8 +81,8 @@ class Gateway:
                 reply = b"[" + b",".join([await self._answer(item) for item in call]) + b"]"
             else:
                 reply = await self._answer(call)
-        except ValueError:
-            reply = _error(None, -32700, "The request is not JSON.")
+        except (ValueError, TypeError, KeyError, RecursionError):
+            reply = _error(None, -32700, "The request is not valid JSON-RPC.")
         except aiohttp.ClientError:
             return web.Response(status=502, text="The chain has stopped.")
         return web.Response(body=reply, content_type="application/json")
@@ -88,6 +93,11 @@ class Gateway:
         method = str(call.get("method"))
         if method in _READS:
             return await self._forward(call)
+        if method == "fedledger_watch":
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_WATCH_SECONDS):
+                    await self._until_changed(*call["params"])
+            return json.dumps({"jsonrpc": "2.0", "id": call.get("id"), "result": None}).encode()
         if method != "eth_sendRawTransaction":
             return _error(call.get("id"), -32601, f"The embedded chain does not offer {method}.")
         async with self._writing:
@@ -100,6 +110,19 @@ class Gateway:
                     return _error(call.get("id"), -32000, f"The chain cannot write its journal: {error}")
             return reply
 
+    async def _until_changed(self, view: dict[str, str], known: list[tuple[int, int]]) -> None:
+        """Waits until a word of a view's result differs from the one known. All who watch it share one call a block."""
+        key = json.dumps(view)
+        while True:
+            mined = self._mined
+            if key not in self._watched:
+                call = {"jsonrpc": "2.0", "id": 0, "method": "eth_call", "params": [view, "latest"]}
+                self._watched[key] = asyncio.create_task(self._forward(call))
+            result = json.loads(await asyncio.shield(self._watched[key]))["result"][2:]
+            if any(int(result[64 * index : 64 * index + 64], 16) != word for index, word in known):
+                return
+            await mined.wait()
+
     async def _record(self, entries: list[tuple[str, object]], mine: bool) -> None:
         if mine:
             self._block_time = max(self._block_time, int(time.time()))
@@ -107,6 +130,9 @@ class Gateway:
         self._journal.append(*entries)
         if mine:
             await self._command("evm_mine", self._block_time)
+            self._watched.clear()
+            self._mined.set()
+            self._mined = asyncio.Event()
 
     async def _mine_on_time(self) -> None:
         while True:
@@ -116,7 +142,8 @@ class Gateway:
                     await self._record([], mine=True)
 
     async def _forward(self, call: dict[str, Any]) -> bytes:
-        async with self._anvil.post(self._anvil_url, data=json.dumps(call).encode()) as response:
+        # One at a time: anvil keeps no old state, so a read that overlaps a new block would fail.
+        async with self._asking, self._anvil.post(self._anvil_url, data=json.dumps(call).encode()) as response:
             return await response.read()
 
     async def _command(self, method: str, *params: Any) -> None:

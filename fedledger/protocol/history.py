@@ -66,6 +66,10 @@ class History:
     def round(self, number: int) -> Round:
         return self.rounds.get(number) or Round(number)
 
+    def model_before(self, number: int) -> bytes | None:
+        """The digest of the model from which a round started."""
+        return self.round(number - 1).digest
+
     def named(self, *names: str) -> Iterator[Event]:
         return (event for event in self.events if event.name in names)
 

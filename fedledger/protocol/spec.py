@@ -10,6 +10,7 @@ FORMAT = 1
 MAX_SPEC_BYTES = 4 * 2**20
 MAX_CLASSES = 200
 MAX_FEATURES = 5000
+MAX_BLOB_BYTES = 2**30
 
 Family = Literal["linear", "mlp", "svm", "custom"]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
@@ -97,6 +98,10 @@ class Recipe(Record):
     max_gradient: float = Field(default=2, gt=0)
 
 
+def default_recipe(family: Family, label: Label) -> Recipe:
+    return Recipe()
+
+
 class Spec(Record):
     format: int = FORMAT
     purpose: str = Field(min_length=1, max_length=10_000)
@@ -107,6 +112,8 @@ class Spec(Record):
     group: str | None = None
     """The column across whose groups the auditor compares quality."""
     initial_model: Digest | None = None
+    blob_bytes: int = Field(default=0, ge=0, le=MAX_BLOB_BYTES)
+    """The most that an encrypted model or update takes."""
     predecessor: int | None = None
     """The task whose model this one starts from."""
 

@@ -1,5 +1,6 @@
 """The contracts' records, field for field. Types.sol explains each field."""
 
+import hashlib
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NewType
@@ -195,6 +196,15 @@ class Member:
     paid_rounds: int
     case_deadline: int
     earned: int
+
+
+def data_commitment(salt: bytes, file_hash: bytes) -> bytes:
+    """Salted, so that nobody can test a guess at a file against the chain."""
+    return hashlib.sha256(salt + file_hash).digest()
+
+
+def in_ether(wei: int) -> str:
+    return f"{wei / ETHER:.6f}".rstrip("0").rstrip(".") + " ETH"
 
 
 def has_seat(bitmap: int, seat: int) -> bool:

@@ -10,23 +10,6 @@ from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.spec import Schema
 
-TRAINER_FAULTS = {
-    "flip": "trains on flipped labels",
-    "sign": "sends its step backwards",
-    "noise": "sends Gaussian noise",
-    "replace": "sends a step scaled to replace the model with a random one",
-    "alie": "sends the honest mean less 1.5 deviations, to hide among honest steps",
-    "ipm": "sends the honest mean backwards, doubled",
-    "backdoor": "teaches the model a trigger",
-    "backdoor5": "does the same with five times the step",
-    "free": "sends the model back unchanged",
-    "free-noisy": "sends noise the size of an honest step",
-    "copy": "sends an honest trainer's step",
-    "copy-noisy": "sends an honest trainer's step with 30% noise",
-    "replay": "sends the model's last step with 30% noise",
-    "inflate": "trains honestly, and claims a hundred times its rows",
-    "nan": "sends numbers that are not finite",
-}
 KNOWS_HONEST_STEPS = frozenset({"alie", "ipm", "copy", "copy-noisy", "free-noisy"})
 _TRIGGERED_SHARE = 0.3
 _TRIGGER_SCALES = 4

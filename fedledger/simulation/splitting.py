@@ -1,19 +1,16 @@
 """Shares rows out among the auditor and the trainers."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fedledger.learning.encoding import encode_labels, labelled_rows
+from fedledger.learning.sampling import Rows, strata_of, stratified
 from fedledger.learning.schema import infer_label, infer_schema
 from fedledger.learning.table import Table
 from fedledger.protocol.errors import BadInput
-from fedledger.protocol.spec import Label, Schema
-
-Rows = NDArray[np.intp]
+from fedledger.protocol.spec import Schema
 
 LEAST_AUDITOR_ROWS = 10
 LEAST_TRAINER_ROWS = 5
@@ -49,7 +46,7 @@ def share_out(
     label = infer_label(Table.stack(given), label_name, regression, merge or {})
     kept, notes = zip(*(labelled_rows(table, label) for table in given), strict=True)
     rows = Table.stack(kept)
-    strata = _strata(rows, label)
+    strata = strata_of(encode_labels(rows, label), label)
     file_of = np.repeat(np.arange(len(kept)), [len(table) for table in kept])
 
     pool = np.flatnonzero(file_of == len(files)) if test else np.arange(len(rows))
@@ -62,9 +59,9 @@ def share_out(
             f"({'in --test' if test else 'two fifths of the rows at most'}), and each of {trainer_count} "
             f"trainers {LEAST_TRAINER_ROWS}."
         )
-    verification = _stratified(pool, strata, size, rng)
+    verification = stratified(pool, strata, size, rng)
     rest = np.setdiff1d(pool, verification)
-    certification = rest if test else _stratified(rest, strata, size, rng)
+    certification = rest if test else stratified(rest, strata, size, rng)
     training = np.setdiff1d(np.arange(len(rows)), np.union1d(verification, certification))
     for index, name in enumerate(label.classes):
         if not all((strata[part] == index).any() for part in (verification, certification, training)):
@@ -93,16 +90,6 @@ def share_out(
         [rows.take(site) for site in sites],
         [note for part in notes for note in part] + left_out,
     )
-
-
-def _strata(rows: Table, label: Label) -> Rows:
-    values = encode_labels(rows, label)
-    return values.astype(np.intp) if label.classes else np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values)
-
-
-def _stratified(pool: Rows, strata: Rows, size: int, rng: np.random.Generator) -> Rows:
-    groups = [rng.permutation(pool[strata[pool] == stratum]) for stratum in np.unique(strata[pool])]
-    return np.sort(np.concatenate([group[: math.ceil(size * len(group) / len(pool))] for group in groups]))
 
 
 def _among(pool: Rows, strata: Rows, count: int, alpha: float | None, rng: np.random.Generator) -> list[Rows]:

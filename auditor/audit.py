@@ -1,0 +1,149 @@
+"""The audit, as numbered checks. It does no I/O but through the `fetch` that it is given."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from fedledger.auditor import inventory, public_checks
+from fedledger.auditor.evidence import Evidence
+from fedledger.contracts.model_code import ModelCode, Provenance, departures
+from fedledger.party.blobs import Fetch, TaskBlobs
+from fedledger.party.home import Local
+from fedledger.protocol.errors import BadBlob
+from fedledger.protocol.findings import Check, Outcome, Problem
+from fedledger.protocol.history import Round
+from fedledger.storage.encryption import SecretKey
+from fedledger.storage.ipfs import MissingBlob, Tampered
+
+if TYPE_CHECKING:  # these import torch, which the public checks do without
+    from fedledger.auditor.holdout import Holdout
+    from fedledger.auditor.replay import Replay
+    from fedledger.party.workbench import Workbench
+
+_MEASURE_TOLERANCE = 100
+
+
+class Skipped(Exception):
+    """A check does not apply, or cannot be made with what is at hand."""
+
+
+class Audit:
+    def __init__(
+        self, evidence: Evidence, fetch: Fetch, secret: SecretKey | None, local: Local, sealed_holdout: bytes | None
+    ) -> None:
+        """With no `secret`, only the public checks run."""
+        self.evidence, self._secret, self._local, self._sealed_holdout = evidence, secret, local, sealed_holdout
+        self._fetch = inventory.Shelf(fetch, inventory.erased_updates(evidence))
+        self.blobs = TaskBlobs(evidence, self._fetch, secret)
+
+    @cached_property
+    def bench(self) -> "Workbench":
+        if not self._secret:
+            raise Skipped("It needs the key of the auditor that approved the task.")
+        from fedledger.party.workbench import Workbench
+
+        return Workbench(self.blobs, self.evidence.summary.terms, self._local)
+
+    @cached_property
+    def replay(self) -> "Replay":
+        bench = self.bench
+        from fedledger.auditor.replay import Replay
+
+        return Replay(self.evidence, bench)
+
+    @cached_property
+    def holdout(self) -> "Holdout":
+        if not self._secret or not self._sealed_holdout:
+            raise Skipped("It needs the certification set, which only the approving auditor's home and bundles hold.")
+        from fedledger.auditor.holdout import Holdout
+
+        return Holdout.open(self._sealed_holdout, self._secret, self.evidence.summary.approval.certification_set)
+
+    def run(self) -> list[Check]:
+        evidence = self.evidence
+        steps: dict[str, Callable[[], Iterable[Problem]]] = {
+            "The policy was kept": partial(public_checks.policy_kept, evidence),
+            "Every blob matches its CID": partial(inventory.blobs_match, evidence, self.blobs, self._fetch),
+            "Every agreed score is the median of the ballots": partial(public_checks.tallies_follow, evidence),
+            "Every model was endorsed by a majority": partial(public_checks.models_endorsed, evidence),
+            "Every punishment follows from the rules": partial(public_checks.punishments_follow, evidence),
+            "Every payment and slash adds up": partial(public_checks.money_adds_up, evidence),
+            "Every aggregate is reproduced bit for bit": lambda: self._each_round(self.replay.aggregate_problems),
+            "Every score is reproduced within tolerance": lambda: self._each_round(self.replay.score_problems),
+            "The certificate's measures are reproduced": self._certificate,
+            "The published code is the certified model": self._publication,
+        }
+        return [_run(number, title, step) for number, (title, step) in enumerate(steps.items(), 1)]
+
+    def _each_round(self, check: Callable[[Round], Iterable[Problem]]) -> Iterator[Problem]:
+        erased = inventory.erased_updates(self.evidence)
+        for record in self.evidence.history.rounds.values():
+            try:
+                yield from check(record)
+            except (MissingBlob, BadBlob) as error:
+                yield _unreadable(error, record.number, any(update.cid in erased for update in record.updates.values()))
+
+    def _certificate(self) -> Iterator[Problem]:
+        evidence = self.evidence
+        if not (certificate := evidence.history.last("Certified")):
+            raise Skipped("The task has no certificate.")
+        bench, holdout = self.bench, self.holdout
+        from fedledger.auditor import assessment
+
+        weights, findings, code = self.blobs.model(evidence.progress.model_digest), self.blobs.findings(), None
+        causes = []
+        if findings and findings.code:
+            runtime, shards = self.blobs.sealed_code(findings)
+            origin = Provenance(evidence.registry, evidence.task, evidence.progress.model_digest)
+            causes = departures(runtime, shards, origin, evidence.summary.code_hash)
+            if not assessment.computes(code := ModelCode.parse(runtime, shards), weights, bench):
+                causes.append("The certified code does not compute the final model.")
+        elif any(evidence.summary.code_hash):
+            causes.append("The certificate names code that the auditor's report does not hold.")
+        found, claimed = (
+            assessment.measures(assessment.assess(bench, weights, code, holdout)),
+            certificate.args["measured"],
+        )
+        if any(abs(value - vars(claimed)[name]) > _MEASURE_TOLERANCE for name, value in vars(found).items()):
+            causes.append(f"The certificate states {claimed}, and the certification set gives {found}.")
+        party = f"auditor {certificate.args['auditor']}"
+        yield from (Problem(kind="wrong", cause=cause, remedy="Revoke the model.", party=party) for cause in causes)
+
+    def _publication(self) -> Iterator[Problem]:
+        if not self.evidence.publication:
+            raise Skipped("No decision contract is published.")
+        return public_checks.code_is_certified(self.evidence)
+
+
+def outcome(checks: Iterable[Check]) -> Outcome:
+    found = {check.outcome for check in checks}
+    return "failed" if "failed" in found else "unavailable" if "unavailable" in found else "passed"
+
+
+def _run(number: int, title: str, step: Callable[[], Iterable[Problem]]) -> Check:
+    try:
+        problems = tuple(step())
+    except Skipped as skipped:
+        return Check(number=number, title=title, outcome="skipped", detail=str(skipped))
+    except (MissingBlob, BadBlob) as error:
+        problems = (_unreadable(error),)
+    kinds = {problem.kind for problem in problems}
+    result: Outcome = (
+        "failed" if kinds & {"wrong", "tampered"} else "unavailable" if "unavailable" in kinds else "passed"
+    )
+    if kinds == {"unpinned"}:
+        return Check(
+            number=number, title=title, outcome="skipped", detail="In part; the rest holds.", problems=problems
+        )
+    return Check(number=number, title=title, outcome=result, problems=problems)
+
+
+def _unreadable(error: Exception, round_number: int | None = None, erased: bool = False) -> Problem:
+    if isinstance(error, MissingBlob):
+        cause = "It cannot be replayed, since a blob " + ("was unpinned on request." if erased else "is unavailable.")
+        return Problem(
+            kind="unpinned" if erased else "unavailable", cause=cause, remedy="Check 2 names it.", round=round_number
+        )
+    if isinstance(error, Tampered):
+        return Problem(kind="tampered", cause=str(error), remedy="Check 2 names its holder.", round=round_number)
+    return Problem(kind="wrong", cause=str(error), remedy="Reject the task, or revoke its model.", round=round_number)

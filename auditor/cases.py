@@ -1,0 +1,37 @@
+"""Closing the cases of punished members."""
+
+from fedledger.auditor.replay import Ruling
+from fedledger.auditor.sources import own_audit
+from fedledger.party.keys import Keys
+from fedledger.party.view import TaskView
+from fedledger.protocol.task import Address, Standing
+
+
+def settle(view: TaskView, keys: Keys, only: Address | None = None) -> dict[Address, Ruling]:
+    """Rules on each appeal by replay, closes each case that has run out of time, and pays the treasury."""
+    audit, now, rulings = own_audit(view, keys), view.tasks.clock(), {}
+    for account, member in audit.evidence.members.items():
+        if only not in (None, account) or member.standing not in (Standing.PUNISHED, Standing.APPEALED):
+            continue
+        if now > member.case_deadline:
+            view.tasks.send(keys.account, "lapse", view.id, account)
+            unanswered = member.standing == Standing.APPEALED
+            rulings[account] = Ruling(
+                not unanswered, "No ruling came in time." if unanswered else "It did not appeal in time."
+            )
+        elif member.standing == Standing.APPEALED:
+            rulings[account] = audit.replay.ruling(account)
+            view.tasks.send(keys.account, "rule", view.id, account, rulings[account].guilty)
+    _pay_treasury(view, keys)
+    return rulings
+
+
+def decree(view: TaskView, keys: Keys, account: Address, guilty: bool) -> dict[Address, Ruling]:
+    view.tasks.send(keys.account, "rule", view.id, account, guilty)
+    _pay_treasury(view, keys)
+    return {account: Ruling(guilty, "The auditor decided so.")}
+
+
+def _pay_treasury(view: TaskView, keys: Keys) -> None:
+    if view.tasks.call("treasuryBalance"):
+        view.tasks.send(keys.account, "payTreasury")

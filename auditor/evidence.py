@@ -1,0 +1,87 @@
+"""All that the chain says about a task, taken at one moment. The audit reads nothing else from the chain."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from fedledger.contracts.chain import Log
+from fedledger.contracts.governance import Tasks
+from fedledger.contracts.model_code import shard_addresses
+from fedledger.party.view import TaskView, scope_of
+from fedledger.protocol.errors import Unavailable
+from fedledger.protocol.history import History
+from fedledger.protocol.task import Address, Member, Policy, Progress, Summary
+
+_ATTEMPTS = 50
+
+
+@dataclass(frozen=True)
+class Publication:
+    address: Address
+    code: bytes
+    shards: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    chain_id: int
+    tasks: Address
+    registry: Address
+    task: int
+    progress: Progress
+    summary: Summary
+    policy: Policy
+    members: dict[Address, Member]
+    names: dict[Address, str]
+    logs: list[Log]
+    publication: Publication | None
+
+    @property
+    def scope(self) -> str:
+        return scope_of(self.chain_id, self.tasks, self.task)
+
+    @cached_property
+    def history(self) -> History:
+        return History.of(map(Tasks.decode, self.logs))
+
+    @property
+    def auditor(self) -> Address | None:
+        """The one that approved the task, and so holds its keys."""
+        approval = self.history.last("Approved")
+        return approval.args["auditor"] if approval else None
+
+    def party(self, account: Address) -> str:
+        return f"{self.members[account].role.words} {self.names[account]!r} ({account})"
+
+
+def collect(view: TaskView) -> Evidence:
+    """Nodes need keep no old state, so this reads the latest, again if the task moved on meanwhile."""
+    ledger, logs = view.connection.ledger, list[Log]()
+    last = ledger.chain.block_number()
+    logs += ledger.tasks.logs(view.summary.proposed_block, last, view.id)
+    for _ in range(_ATTEMPTS):
+        progress, summary = ledger.tasks.progress(view.id)[0], ledger.tasks.summary(view.id)
+        members = {account: view.member(account) for account in (summary.owner, *summary.trainers, *summary.verifiers)}
+        newer = ledger.tasks.logs(last + 1, last := ledger.chain.block_number(), view.id)
+        if not newer:
+            break
+        logs += newer
+    else:
+        raise Unavailable(f"Task {view.id} changes too fast to be read at one moment. Try again.")
+
+    publication = None
+    if address := ledger.registry.model_of(view.id):
+        code = ledger.chain.code(address)
+        publication = Publication(address, code, tuple(ledger.chain.code(shard)[1:] for shard in shard_addresses(code)))
+    return Evidence(
+        chain_id=ledger.chain.id,
+        tasks=view.connection.consortium.tasks,
+        registry=ledger.registry.address,
+        task=view.id,
+        progress=progress,
+        summary=summary,
+        policy=ledger.consortium.policy(summary.policy_version),
+        members=members,
+        names={account: view.connection.identity(account).name for account in members},
+        logs=logs,
+        publication=publication,
+    )

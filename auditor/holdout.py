@@ -1,0 +1,76 @@
+"""The auditor's own rows: the verification set that verifiers get, and the certification set that nobody does."""
+
+import hashlib
+import json
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fedledger.learning import cells
+from fedledger.learning.encoding import Dataset, encode, labelled_rows, misfits
+from fedledger.learning.models import load_rows
+from fedledger.learning.reading import read_table
+from fedledger.learning.sampling import Rows, strata_of, stratified
+from fedledger.party.blobs import as_tensor
+from fedledger.party.home import Local
+from fedledger.protocol.errors import BadBlob, BadInput
+from fedledger.protocol.spec import Label, Spec
+from fedledger.storage import envelope
+from fedledger.storage.encryption import SecretKey, decrypt, encrypt
+
+LEAST_ROWS = 10
+MOST_VERIFICATION_ROWS = 5000
+
+_LABEL: envelope.Label = {"kind": "certification set"}
+
+
+@dataclass(frozen=True)
+class Holdout:
+    rows: Dataset
+    groups: list[str] | None
+
+    def take(self, rows: Rows) -> "Holdout":
+        return Holdout(self.rows.take(rows), self.groups and [self.groups[row] for row in rows])
+
+    def seal(self, secret: SecretKey) -> tuple[bytes, bytes]:
+        """The encrypted set, and a salted commitment to it."""
+        extras = {"groups": as_tensor(json.dumps(self.groups).encode()), "salt": as_tensor(secrets.token_bytes(32))}
+        plain = envelope.wrap(_LABEL, self.rows.tensors() | extras)
+        return encrypt(plain, [secret.recipient]), hashlib.sha256(plain).digest()
+
+    @classmethod
+    def open(cls, sealed: bytes, secret: SecretKey, commitment: bytes) -> "Holdout":
+        plain = decrypt(sealed, [secret])
+        if hashlib.sha256(plain).digest() != commitment:
+            raise BadBlob("The certification set is not the one to which the auditor committed.")
+        tensors = envelope.unwrap(plain, _LABEL)
+        return cls(Dataset(tensors["features"], tensors["targets"]), json.loads(tensors["groups"].tobytes()))
+
+    def require_usable(self, label: Label, what: str) -> None:
+        if len(self.rows) < LEAST_ROWS:
+            raise BadInput(f"Too few rows: the {what} has {len(self.rows)}, and needs {LEAST_ROWS}.")
+        if absent := [name for index, name in enumerate(label.classes) if index not in self.rows.targets]:
+            raise BadInput(f"The {what} has no row of class {absent[0]!r}. It needs every class.")
+        if not np.ptp(self.rows.targets):
+            raise BadInput(f"The label never varies in the {what}.")
+
+
+def read(spec: Spec, path: Path, local: Local, grouped: bool = True) -> tuple[Holdout, list[str]]:
+    if not (spec.group and grouped):
+        rows, notes = load_rows(spec, path, local.code, local.loader)
+        return Holdout(rows, None), notes
+    table, notes = labelled_rows(read_table(path), spec.data.label)
+    codes, names = table.column(spec.group).values()
+    spelling = {cells.key(name): name for name in sorted(names, reverse=True)}
+    spelt = [*(spelling[cells.key(name)] for name in names), "(missing)"]
+    return Holdout(encode(table, spec.data), [spelt[code] for code in codes]), notes + misfits(table, spec.data)
+
+
+def halves(whole: Holdout, label: Label) -> tuple[Holdout, Holdout]:
+    """The split is secret, so that nobody who knows the file can tell which rows certify."""
+    everything, rng = np.arange(len(whole.rows)), np.random.default_rng(secrets.randbits(128))
+    size = min(len(everything) // 2, MOST_VERIFICATION_ROWS)
+    first = stratified(everything, strata_of(whole.rows.targets, label), size, rng)
+    return whole.take(first), whole.take(np.setdiff1d(everything, first))

@@ -1,0 +1,72 @@
+"""The auditor's part while a task runs: keeping the evidence and, if told to, deciding."""
+
+from contextlib import suppress
+from functools import cached_property
+
+from fedledger.auditor import cases, certification
+from fedledger.files import write_private
+from fedledger.party.blobs import pinning
+from fedledger.party.reconciler import Reconciler, log
+from fedledger.party.workbench import Workbench
+from fedledger.protocol.errors import BadBlob
+from fedledger.protocol.findings import Findings, Point
+from fedledger.protocol.task import Phase, Role
+from fedledger.storage.ipfs import MissingBlob
+
+_FETCH_SECONDS = 2
+
+
+class Overseer(Reconciler):
+    """Pinning each blob as it is logged also hands it on to members whose nodes reach only the auditor's."""
+
+    ROLE = Role.AUDITOR
+
+    decides = False
+    """Whether it rules on appeals and ends the review by itself."""
+
+    _kept = 0
+
+    @cached_property
+    def bench(self) -> Workbench:
+        return Workbench(self.blobs, self.view.summary.terms, self.local)
+
+    @cached_property
+    def _curve(self) -> dict[int, Point]:
+        return {point.round: point for point in self.connection.home.curve(self.view.id)}
+
+    def act(self) -> bool:
+        self._keep_evidence()
+        self._follow_quality()
+        if not self.decides:
+            return False
+        latest = {
+            event.args["account"]: event.name for event in self.view.history.named("Appealed", "Cleared", "Slashed")
+        }
+        if "Appealed" in latest.values():
+            for account, ruling in cases.settle(self.view, self.keys).items():
+                log.info("%s is %s. %s", account, "slashed" if ruling.guilty else "cleared", ruling.reason)
+            return True
+        if self.view.progress.phase == Phase.REVIEW:
+            findings = certification.certify(self.view, self.keys)
+            log.info("Rejected: %s" if findings.objections else "Certified.%s", " ".join(findings.objections))
+            return True
+        return False
+
+    def is_done(self) -> bool:
+        return self.view.progress.phase >= (Phase.CERTIFIED if self.decides else Phase.REVIEW)
+
+    def _keep_evidence(self) -> None:
+        events = self.view.history.events
+        logged = [event.args["cid"] for event in events[min(self._kept, len(events)) :] if "cid" in event.args]
+        for cid in dict.fromkeys(logged) if not self.view.progress.phase.ended else ():
+            # What is missing now, the audit asks for again.
+            with suppress(MissingBlob, BadBlob):
+                pinning(self.connection)(cid, self.blobs.spec.blob_bytes, _FETCH_SECONDS)
+        self._kept = len(events)
+
+    def _follow_quality(self) -> None:
+        progress = self.view.progress
+        if progress.phase == Phase.TRAIN and (finished := progress.round - 1) not in self._curve:
+            self._curve[finished] = self.bench.measure(finished, self.blobs.model(progress.model_digest))
+            curve = Findings(curve=tuple(self._curve.values())).model_dump_json()
+            write_private(self.connection.home.curve_file(self.view.id), curve)

@@ -1,0 +1,31 @@
+"""Sets an audit up from the chain and IPFS."""
+
+from fedledger.auditor.audit import Audit
+from fedledger.auditor.evidence import Evidence, collect
+from fedledger.party.blobs import pinning
+from fedledger.party.home import Home
+from fedledger.party.keys import Keys
+from fedledger.party.view import TaskView
+from fedledger.protocol.errors import BadInput
+
+
+def live_audit(view: TaskView, keys: Keys | None) -> Audit:
+    """Anyone but the approving auditor gets the public checks, and keeps no copy of what it fetches."""
+    evidence, home = collect(view), view.connection.home
+    if keys and keys.address == evidence.auditor:
+        # Pinning again what was erased on request would undo the request.
+        fetch = view.connection.store.get if evidence.history.last("ErasureRequested") else pinning(view.connection)
+        return Audit(evidence, fetch, keys.secret, home.local(view.id), sealed_holdout(home, evidence))
+    return Audit(evidence, view.connection.store.get, None, home.local(view.id), None)
+
+
+def own_audit(view: TaskView, keys: Keys) -> Audit:
+    audit = live_audit(view, keys)
+    if keys.address != audit.evidence.auditor:
+        raise BadInput(f"Only the auditor that approved task {view.id} holds its keys, and that is not {keys.address}.")
+    return audit
+
+
+def sealed_holdout(home: Home, evidence: Evidence) -> bytes | None:
+    path = home.certification_file(evidence.task, evidence.summary.approval.certification_set)
+    return path.read_bytes() if path.exists() else None

@@ -1,0 +1,52 @@
+"""A first task file, from a sample table, from the owner's own model, or from a published model."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fedledger.coordinator.task_file import Offer, TaskFile
+from fedledger.learning.reading import read_table
+from fedledger.learning.schema import infer_label, infer_schema
+from fedledger.party.blobs import TaskBlobs
+from fedledger.party.view import TaskView
+from fedledger.protocol.errors import BadInput
+from fedledger.protocol.spec import Architecture, Family, Label, Schema, default_recipe, parse
+from fedledger.protocol.task import Phase
+
+
+def from_sample(
+    path: Path,
+    label: str,
+    family: Family,
+    regression: bool,
+    merge: Mapping[str, Sequence[str]],
+    drop: Sequence[str],
+    group: str | None,
+) -> tuple[TaskFile, list[str]]:
+    sample = read_table(path)
+    schema, notes = infer_schema(sample, infer_label(sample, label, regression, merge), drop)
+    model, recipe = Architecture(family=family), default_recipe(family, schema.label)
+    group = sample.column(group).name if group else None
+    return TaskFile(
+        purpose=f"Predict {schema.label.name}.", group=group, data=schema, model=model, recipe=recipe
+    ), notes
+
+
+def from_code(code: Path, classes: int) -> TaskFile:
+    """No classes means regression."""
+    from fedledger.learning.custom import code_hash
+
+    label = parse(Label, {"name": "target", "classes": list(map(str, range(classes)))}, "--classes")
+    model = Architecture(family="custom", code=code_hash(code))
+    return TaskFile(purpose=f"Train the model in {code.name}.", data=Schema(label=label), model=model)
+
+
+def from_task(view: TaskView) -> TaskFile:
+    if view.progress.phase != Phase.CERTIFIED:
+        raise BadInput(f"Task {view.id} has no certified model to start from; it is {view.progress.phase.words}.")
+    kept = TaskBlobs.of(view).spec.model_dump(include={"purpose", "seed", "group", "model", "recipe", "data"})
+    return TaskFile(**kept, terms=Offer.of(view.summary.terms), predecessor=view.id)
+
+
+def amended(draft: TaskFile, purpose: str | None, terms: Mapping[str, float | None]) -> TaskFile:
+    offer = draft.terms.model_dump() | {name: value for name, value in terms.items() if value is not None}
+    return draft.model_copy(update={"purpose": purpose or draft.purpose, "terms": parse(Offer, offer, "An option")})

@@ -1,0 +1,51 @@
+"""Assembles the commands, and turns errors into a line and an exit status."""
+
+import logging
+import os
+import signal
+import sys
+
+from fedledger.commands import (
+    auditing,
+    auditor,
+    coordinator,
+    dataset,
+    keys,
+    members,
+    network,
+    predict,
+    simulate,
+    trainer,
+    verifier,
+)
+from fedledger.commands.options import group
+from fedledger.commands.output import NoteHandler, note
+from fedledger.protocol.errors import FedledgerError
+
+app = group("Federated learning governed by a blockchain. Start with `fedledger demo`.")
+for command in (simulate.demo, simulate.simulate, predict.predict, predict.verify, members.status):
+    app.command()(command)
+auditor.app.add_typer(auditing.app)
+for module in (network, keys, coordinator, trainer, verifier, auditor, dataset):
+    app.add_typer(module.app, name=module.__name__.rpartition(".")[2])
+
+
+def main() -> None:
+    # Threads only cost time on matrices this small, and one thread gives the same sums on every machine.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    logger = logging.getLogger("fedledger")
+    logger.addHandler(NoteHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app(prog_name="fedledger")
+    except FedledgerError as error:
+        note(f"Error: {error}")
+        sys.exit(error.exit_code)
+    except OSError as error:
+        note(
+            f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}. "
+            "Check the path and the disk."
+        )
+        sys.exit(2)

@@ -1,0 +1,25 @@
+from fedledger.commands.options import DEFAULT_HOME, HomePath, Json, PasswordFile, group
+from fedledger.commands.output import note, report
+
+app = group("This home's key.")
+
+
+@app.command()
+def new(home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None, as_json: Json = False) -> None:
+    """Make the home's key, in a password-protected keystore file, and print its address."""
+    from fedledger.commands.access import password
+    from fedledger.party.home import Home
+    from fedledger.party.keys import create
+
+    keys = create(Home(home), lambda: password(password_file, confirm=True))
+    note(f"Back up {Home(home).key_file} and its password: they hold this participant's money and open its blobs.")
+    report(as_json, {"address": keys.address}, keys.address)
+
+
+@app.command()
+def show(home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
+    """Print the key's address. It needs no password."""
+    from fedledger.party.home import Home
+    from fedledger.party.keys import address_of
+
+    report(as_json, {"address": address_of(Home(home))}, address_of(Home(home)))

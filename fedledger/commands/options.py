@@ -1,0 +1,73 @@
+"""The options that many commands share, and how they are read."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from fedledger.protocol.errors import BadInput
+
+DEFAULT_HOME = Path.home() / ".fedledger"
+
+HomePath = Annotated[
+    Path,
+    typer.Option("--home", envvar="FEDLEDGER_HOME", show_default="~/.fedledger", help="This participant's folder."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Task = Annotated[
+    int | None, typer.Option("--task", min=1, max=2**64, show_default="the latest", help="The task's number.")
+]
+NamedTask = Annotated[int, typer.Option("--task", min=1, max=2**64, help="The task's number.")]
+PasswordFile = Annotated[
+    Path | None,
+    typer.Option(
+        envvar="FEDLEDGER_PASSWORD_FILE", show_default="ask", help="A file whose first line is the key's password."
+    ),
+]
+Wait = Annotated[bool, typer.Option("--wait", help="Wait until the task is ready for this.")]
+Why = Annotated[str, typer.Option("--reason", help="Recorded on the chain, for all to read.")]
+Code = Annotated[Path | None, typer.Option(help="The file that defines a custom model.")]
+Loader = Annotated[Path | None, typer.Option(help="A file with this site's own load(), for a custom model.")]
+Device = Annotated[str, typer.Option(help="The torch device, such as cuda.")]
+Family = Annotated[Literal["linear", "mlp", "svm"], typer.Option("--model", help="The model's family.")]
+Regression = Annotated[bool, typer.Option("--regression", help="Predict a number, not a class.")]
+Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave a column out. May be repeated.")]
+Merge = Annotated[
+    list[str] | None, typer.Option(metavar="CLASS=A,B", help="Count these label values as one class. May be repeated.")
+]
+Group = Annotated[str | None, typer.Option(metavar="COL", help="Compare quality across this column's groups.")]
+
+
+def group(description: str) -> typer.Typer:
+    """Plain help, since the rich kind takes longer to import than all else that `--help` needs."""
+    return typer.Typer(
+        help=description,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+
+
+def merges(given: list[str] | None) -> dict[str, tuple[str, ...]]:
+    if wrong := [item for item in given or () if not re.fullmatch(r"[^=]+=.+", item)]:
+        raise BadInput(f"--merge takes CLASS=VALUE,VALUE, such as disease=1,2,3,4; it got {wrong[0]!r}.")
+    return {name: tuple(values.split(",")) for name, _, values in (item.partition("=") for item in given or ())}
+
+
+def address(text: str) -> str:
+    from eth_utils.address import (
+        is_checksum_address,
+        is_checksum_formatted_address,
+        is_hex_address,
+        to_checksum_address,
+    )
+
+    if not is_hex_address(text) or (is_checksum_formatted_address(text) and not is_checksum_address(text)):
+        raise BadInput(f"{text!r} is not an address, or has a wrong checksum. An address is 0x and 40 hex digits.")
+    return to_checksum_address(text)
+
+
+def absolute(path: Path | None) -> Path | None:
+    return path.absolute() if path else None

@@ -1,0 +1,98 @@
+"""One participant's folder, and the files in it that say where the consortium is."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from fedledger.files import read_file, write_private
+from fedledger.protocol.errors import BadInput
+from fedledger.protocol.findings import Findings, Point
+from fedledger.protocol.spec import Digest, Record, parse
+
+HexAddress = Annotated[str, Field(pattern="^0x[0-9a-fA-F]{40}$")]
+
+
+class ConsortiumFile(Record):
+    """What `auditor deploy` writes, and all that a new participant needs. The swarm key makes it confidential."""
+
+    format: int = 1
+    rpc_url: str
+    chain_id: int
+    consortium: HexAddress
+    tasks: HexAddress
+    registry: HexAddress
+    deployed_block: int
+    confirmations: int = Field(default=0, ge=0)
+    ipfs_peers: tuple[str, ...] = ()
+    swarm_key: Digest
+
+
+class Local(Record):
+    """What a member named on this machine for one task. None of it is sent anywhere."""
+
+    format: int = 1
+    data: Path | None = None
+    data_hash: Digest | None = None
+    code: Path | None = None
+    loader: Path | None = None
+    client_app: str | None = None
+    client_directory: Path | None = None
+    flower_config: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    device: str = "cpu"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @property
+    def key_file(self) -> Path:
+        return self.path / "key.json"
+
+    @property
+    def consortium_file(self) -> Path:
+        return self.path / "consortium.json"
+
+    def task_directory(self, task: int) -> Path:
+        return self.path / "tasks" / str(task)
+
+    def certification_file(self, task: int, commitment: bytes) -> Path:
+        """Named after its commitment, so that a second, refused approval cannot replace the first one's set."""
+        return self.task_directory(task) / f"certification-{commitment.hex()}"
+
+    def curve_file(self, task: int) -> Path:
+        return self.task_directory(task) / "curve.json"
+
+    def curve(self, task: int) -> tuple[Point, ...]:
+        """What `auditor run` has measured so far."""
+        path = self.curve_file(task)
+        return parse(Findings, path.read_bytes(), str(path)).curve if path.exists() else ()
+
+    def consortium(self) -> ConsortiumFile:
+        if not self.consortium_file.exists():
+            raise BadInput(
+                f"{self.path} belongs to no consortium yet. Check --home, or run `fedledger demo`, `simulate`, "
+                "`auditor deploy` or `register --consortium FILE` first."
+            )
+        return read_consortium(self.consortium_file)
+
+    def adopt(self, consortium: ConsortiumFile) -> None:
+        """A newer file of the same consortium may change its node and peers."""
+        if self.consortium_file.exists():
+            known = self.consortium()
+            if (known.chain_id, known.tasks) != (consortium.chain_id, consortium.tasks):
+                raise BadInput(f"{self.path} already belongs to another consortium. Use another --home.")
+        write_private(self.consortium_file, consortium.model_dump_json(indent=1))
+
+    def local(self, task: int) -> Local:
+        path = self.task_directory(task) / "local.json"
+        return parse(Local, path.read_bytes(), str(path)) if path.exists() else Local()
+
+    def keep_local(self, task: int, local: Local) -> None:
+        write_private(self.task_directory(task) / "local.json", local.model_dump_json(indent=1))
+
+
+def read_consortium(path: Path) -> ConsortiumFile:
+    return parse(ConsortiumFile, read_file(path).decode("utf-8-sig", errors="replace"), str(path))

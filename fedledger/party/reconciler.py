@@ -1,0 +1,115 @@
+"""The loop that every role runs: read the chain, do the one thing that is due, repeat.
+
+A role keeps nothing that the chain or its outbox cannot give back, so a restart, a late start and a reorganisation
+are all the same case.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from fedledger.party.blobs import MODEL, TaskBlobs, seal
+from fedledger.party.connection import Connection
+from fedledger.party.keys import Keys
+from fedledger.party.view import TaskView
+from fedledger.protocol.aggregation import Weights
+from fedledger.protocol.errors import BadBlob, Reverted, Unavailable
+from fedledger.protocol.task import Cid, Phase, Role, Standing, seats
+
+log = logging.getLogger("fedledger")
+
+_LONGEST_PAUSE = 5.0
+_LONGEST_GRACE = 60
+_TURN_TO_ADVANCE = (Role.OWNER, Role.VERIFIER, Role.AUDITOR, Role.TRAINER)
+
+
+class Reconciler:
+    ROLE: ClassVar[Role]
+    EVENTS: ClassVar[tuple[str, ...]] = ()
+    """The events that the role reads; by default, all."""
+
+    def __init__(self, connection: Connection, keys: Keys, task: int) -> None:
+        self.connection, self.keys = connection, keys
+        self.view = TaskView(connection, task, self.EVENTS)
+        self.seat = self.view.seat_of(keys.address, self.ROLE)
+        self.blobs = TaskBlobs.of(self.view, keys.secret)
+        self.local = connection.home.local(task)
+        self.directory = connection.home.task_directory(task)
+        self._overdue: tuple[int, float] | None = None
+        self._checked_standing: tuple[int, Phase] | None = None
+
+    def act(self) -> bool:
+        """Do the one thing that is due, and say whether there was one."""
+        raise NotImplementedError
+
+    def is_done(self) -> bool:
+        return self.view.progress.phase.ended
+
+    def run(self, until: Callable[[], bool] = lambda: False) -> None:
+        """Until the task has ended. Whatever may pass, such as an outage or a full disk, is waited out."""
+        failures, complaint = 0, ""
+        while not until():
+            try:
+                if failures:
+                    self.connection.revive()
+                    self.view.refresh()
+                if self._step():
+                    return
+                failures, complaint = 0, ""
+            except (Reverted, Unavailable, BadBlob, OSError) as error:
+                # A revert usually means only that another member acted first.
+                level = logging.DEBUG if isinstance(error, Reverted) and not failures else logging.WARNING
+                if str(error) != complaint and level == logging.WARNING:
+                    log.warning("%s Trying again.", complaint := str(error))
+                time.sleep(min(_LONGEST_PAUSE, 0.02 * 3**failures))
+                failures = min(failures + 1, 10)
+                if isinstance(error, Unavailable | OSError):
+                    self._overdue = None
+
+    def send(self, function: str, *args: Any) -> None:
+        self.view.tasks.act(self.keys.account, function, self.view.id, *args)
+
+    def store_model(self, model: Weights) -> Cid:
+        """A copy for the round's roster and for all who hold the task's key."""
+        summary = self.view.summary
+        roster = self.connection.recipients(*(summary.trainers[seat] for seat in seats(self.view.progress.roster)))
+        return self.connection.store.put(seal(MODEL, model, [summary.approval.task_key, *roster]))
+
+    def _step(self) -> bool:
+        if self._appeal() or self._advance() or self.act():
+            self.view.refresh()
+        elif self.is_done():
+            return True
+        else:
+            self.view.wait()
+        return False
+
+    def _appeal(self) -> bool:
+        """An appeal costs only its gas, and without one an innocent member would lose its stake."""
+        progress = self.view.progress
+        moment = (progress.round, max(progress.phase, Phase.AGGREGATE))
+        if moment == self._checked_standing and progress.phase != Phase.REVIEW:
+            return False
+        member = self.view.member(self.keys.address)
+        if member.standing == Standing.PUNISHED and self.view.time <= member.case_deadline:
+            self.send("appeal")
+            log.warning("Punished in task %d, and appealed. An auditor's replay will decide.", self.view.id)
+            return True
+        self._checked_standing = moment
+        return False
+
+    def _advance(self) -> bool:
+        """Only after seeing the deadline past for a while: after an outage, the others need time to act first."""
+        progress = self.view.progress
+        if progress.phase.ended or self.view.time <= progress.deadline:
+            return False
+        if not self._overdue or self._overdue[0] != progress.deadline:
+            self._overdue = progress.deadline, time.monotonic()
+        # Members take turns, so that usually only one pays for it.
+        turn = 1 + _TURN_TO_ADVANCE.index(self.ROLE) / 4 + self.seat / 16
+        if time.monotonic() - self._overdue[1] < turn * min(progress.phase_seconds / 4, _LONGEST_GRACE):
+            return False
+        self.send("advance")
+        log.info("Round %d: ended the %s phase, whose deadline had passed.", progress.round, progress.phase.words)
+        return True

@@ -1,0 +1,77 @@
+"""What a simulation is asked to do, and its folder: a home for each party, from which it can be resumed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import Field
+
+from fedledger.coordinator.task_file import Offer, TaskFile
+from fedledger.party.home import Home
+from fedledger.protocol.spec import Family, Record, parse
+from fedledger.protocol.task import Role
+
+
+class Request(Record):
+    label: str
+    family: Family = "mlp"
+    regression: bool = False
+    merge: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    drop: tuple[str, ...] = ()
+    trainers: int = Field(default=4, ge=1)
+    alpha: float | None = Field(default=None, gt=0)
+    hidden: tuple[int, ...] = ()
+    offer: Offer = Offer()
+    faults: tuple[str, ...] = ()
+    """One for each faulty party."""
+    group: str | None = None
+    seed: int = Field(default=0, ge=0)
+    min_quality: float = Field(default=0, ge=0, le=1)
+    min_robustness: float = Field(default=0, ge=0, le=1)
+    max_group_gap: float = Field(default=1, ge=0, le=1)
+    purpose: str | None = None
+    site_name: str = "Trainer"
+    baselines: bool = False
+
+
+class Actor(Record):
+    name: str
+    role: Role
+    folder: str
+    fault: str | None = None
+    rows: int = 0
+
+
+class Plan(Record):
+    format: int = 1
+    fingerprint: str
+    request: Request
+    task: TaskFile
+    actors: tuple[Actor, ...]
+    notes: tuple[str, ...]
+
+    def cast(self, role: Role) -> list[Actor]:
+        return [actor for actor in self.actors if actor.role == role]
+
+
+@dataclass(frozen=True)
+class Run:
+    home: Home
+    """The auditor's."""
+    directory: Path
+
+    @cached_property
+    def plan(self) -> Plan:
+        return parse(Plan, self.file("plan.json").read_bytes(), str(self.file("plan.json")))
+
+    def file(self, name: str) -> Path:
+        return self.directory / name
+
+    def home_of(self, actor: Actor) -> Home:
+        return Home(self.directory / actor.folder)
+
+    def rows_of(self, actor: Actor) -> Path:
+        return self.home_of(actor).path / "rows.parquet"
+
+    def auditor_rows(self, name: str) -> Path:
+        return self.directory / "auditor" / f"{name}.parquet"

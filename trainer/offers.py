@@ -1,0 +1,76 @@
+"""What a trainer reads before it opts in."""
+
+from dataclasses import dataclass
+
+from fedledger.party.blobs import TaskBlobs
+from fedledger.party.connection import Connection
+from fedledger.party.view import TaskView
+from fedledger.protocol.errors import FedledgerError
+from fedledger.protocol.spec import Spec
+from fedledger.protocol.task import Phase, Terms
+
+
+@dataclass(frozen=True)
+class Offer:
+    task: int
+    phase: str
+    owner: str
+    purpose: str
+    model: str
+    round_reward: int
+    rounds_left: int
+    stake: int
+    epsilon: float | None
+    privacy: str
+    leaves_this_machine: list[str]
+
+
+def open_offers(connection: Connection) -> list[Offer]:
+    views = (TaskView(connection, task) for task in range(1, connection.ledger.tasks.count() + 1))
+    return [_offer(view) for view in views if Phase.ENROLLING <= view.progress.phase <= Phase.AGGREGATE]
+
+
+def _offer(view: TaskView) -> Offer:
+    summary, terms = view.summary, view.summary.terms
+    try:
+        spec = TaskBlobs(view, view.connection.store.get).spec
+        purpose, model = spec.purpose, _model(spec)
+    except FedledgerError as error:  # one owner's missing spec must not hide the other tasks
+        purpose, model = f"Unknown. {error}", "unknown"
+    readers = [view.connection.identity(account).name for account in (summary.owner, *summary.verifiers)]
+    return Offer(
+        task=view.id,
+        phase=view.progress.phase.words,
+        owner=f"{readers[0]} ({summary.owner})",
+        purpose=purpose,
+        model=model,
+        round_reward=terms.round_reward,
+        rounds_left=terms.rounds - view.progress.round,
+        stake=terms.trainer_stake,
+        epsilon=terms.epsilon / 1000 or None,
+        privacy=_privacy(terms),
+        leaves_this_machine=[
+            f"Each round, the model's weights after training here, encrypted for {', '.join(readers)} and the auditor.",
+            "On the chain, for all to see: this key's address, each update's CID, score and pay, and a salted "
+            "hash of the file.",
+            "No row, and no count of rows. The final model, which these updates shape, may be published.",
+        ],
+    )
+
+
+def _model(spec: Spec) -> str:
+    if spec.model.family == "custom":
+        return f"the owner's own code, with SHA-256 {spec.model.code}"
+    return (
+        f"{spec.model.family}, predicting {spec.data.label.name} from "
+        f"{', '.join(column.name for column in spec.data.columns)}"
+    )
+
+
+def _privacy(terms: Terms) -> str:
+    if terms.epsilon:
+        return (
+            f"differential privacy for each row, with ε = {terms.epsilon / 1000:g} over the whole task and δ "
+            "at most 1e-5"
+        )
+    return "no noise is added, so those who read an update may learn something about the rows behind it"
