@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fedledger.contracts.chain import Chain
+from fedledger.contracts.data import Regression
 from fedledger.contracts.governance import Ledger
 from fedledger.files import write_private
 from fedledger.network import kubo
@@ -41,6 +42,7 @@ def deploy(
         consortium=ledger.consortium.address,
         tasks=ledger.tasks.address,
         registry=ledger.registry.address,
+        regression=Regression.deploy_with_datasets(chain, keys.account).address,
         deployed_block=first_block,
         confirmations=confirmations,
         ipfs_peers=tuple(ipfs_peers),

@@ -132,7 +132,9 @@ class Contract:
                 if error := built.errors.get(refusal.revert_data[:4]):
                     values = _decode(error.inputs, refusal.revert_data[4:])
                     words = {f["name"]: getattr(v, "words", v) for f, v in zip(error.inputs, values, strict=True)}
-                    raise Reverted(error.name, built.notices.get(error.name, error.name).format(**words)) from None
+                    raise Reverted(
+                        error.name, built.notices.get(error.name, error.name).format(**words), values
+                    ) from None
             if refusal.says("revert"):
                 raise Reverted("Unknown", f"The {cls.NAME} contract refused this: {refusal.text}") from None
             raise

@@ -111,6 +111,11 @@ class ModelCode:
             return svm.Evaluator(self.parameters)
         return mlp.Evaluator(self.parameters) if self.engine == "MlpModel" else linear.Evaluator(self.parameters)
 
+    def coefficients(self) -> list[float]:
+        """A linear model's intercept, then its slopes, in the data's own units."""
+        assert isinstance(self.evaluator, linear.Evaluator)
+        return self.evaluator.coefficients()
+
     def wads(self, features: Floats) -> Floats:
         if features.ndim != 2 or features.shape[1] != self.evaluator.inputs:
             raise BadInput(
@@ -160,7 +165,7 @@ def vote(margins: BigInts, classes: int) -> BigInts:
 
 
 def creation_code(runtime: bytes) -> bytes:
-    """The same ten bytes as ModelRegistry puts in front."""
+    """The same ten bytes as CreationCode.sol puts in front."""
     return b"\x61" + len(runtime).to_bytes(2) + bytes.fromhex("80600a5f395ff3") + runtime
 
 

@@ -12,10 +12,10 @@ from fedledger.protocol.errors import BadInput
 MAX_FILE_BYTES = 2 * 2**30
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise BadInput(f"{path} is larger than {MAX_FILE_BYTES // 2**30} GiB, the limit for a file.")
+        if path.stat().st_size > limit:
+            raise BadInput(f"{path} is larger than {limit // 2**20:,} MiB, which is the limit here.")
         return path.read_bytes()
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None

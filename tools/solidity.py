@@ -16,7 +16,7 @@ from fedledger.network import programs
 
 SOLC_VERSION = "0.8.39"
 OPENZEPPELIN_VERSION = "5.7.0"
-SHIPPED = ("Consortium", "Tasks", "ModelRegistry", "LinearModel", "MlpModel", "SvmModel")
+SHIPPED = ("Consortium", "Tasks", "ModelRegistry", "Datasets", "Regression", "LinearModel", "MlpModel", "SvmModel")
 
 ROOT = Path(__file__).parent.parent
 TOOLCHAIN = ROOT / ".toolchain"

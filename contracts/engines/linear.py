@@ -60,3 +60,7 @@ class Evaluator:
         require_within((wads >= -(2.0**_INPUT_BITS)) & (wads < 2.0**_INPUT_BITS))
         scores: BigInts = (big_ints(wads) @ self._rows[:, 1:].T + self._rows[:, 0]) >> self._shift
         return scores
+
+    def coefficients(self) -> list[float]:
+        bias, *weights = self._rows[0]
+        return [bias / (WAD << self._shift), *(weight / (1 << self._shift) for weight in weights)]

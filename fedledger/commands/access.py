@@ -3,7 +3,7 @@
 import getpass
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from fedledger.files import read_file
@@ -32,6 +32,10 @@ def password(path: Path | None, confirm: bool = False) -> str:
 
 def unlock(home: Path, password_file: Path | None) -> Keys:
     return key_files.unlock(Home(home), lambda: password(password_file))
+
+
+def connected(home: Path) -> AbstractContextManager[Connection]:
+    return connect(Home(home))
 
 
 @contextmanager

@@ -205,10 +205,9 @@ def dashboard(
 ) -> None:
     """Serve the read-only dashboard. It opens no key."""
     from fedledger.auditor.web.server import serve
-    from fedledger.party.connection import connect
-    from fedledger.party.home import Home
+    from fedledger.commands.access import connected
 
-    with connect(Home(home)) as connection:
+    with connected(home) as connection:
         serve(connection, host, port, lambda url: report(False, None, f"The dashboard is at {url}. Ctrl-C stops it."))
 
 

@@ -118,13 +118,11 @@ def policy(
     as_json: Json = False,
 ) -> None:
     """Show the policy or, with options, add a version of it. Approved tasks keep the version that they have."""
-    from fedledger.commands.access import unlock
+    from fedledger.commands.access import connected, unlock
     from fedledger.files import read_file
-    from fedledger.party.connection import connect
-    from fedledger.party.home import Home
     from fedledger.storage import cid
 
-    with connect(Home(home)) as connection:
+    with connected(home) as connection:
         consortium = connection.ledger.consortium
         current = consortium.policy()
         given = {
@@ -160,12 +158,10 @@ def admit(
     as_json: Json = False,
 ) -> None:
     """Admit participants, and list all that have registered. Confirm each address with its organisation first."""
-    from fedledger.commands.access import signing
-    from fedledger.party.connection import connect
-    from fedledger.party.home import Home
+    from fedledger.commands.access import connected, signing
     from fedledger.party.membership import participants
 
-    with connect(Home(home)) as connection:
+    with connected(home) as connection:
         if accounts := [address(text) for text in addresses or ()]:
             with signing(home, password_file) as (signer, keys):
                 for account in accounts:

@@ -1,11 +1,16 @@
 """What commands print. Participants write names and purposes, so nothing reaches the terminal unescaped."""
 
+import csv
 import dataclasses
 import json
 import logging
 import sys
 from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
+
+from fedledger.protocol.spreadsheet import as_text
 
 if TYPE_CHECKING:
     from fedledger.protocol.findings import Evaluation
@@ -29,6 +34,12 @@ def report(as_json: bool, payload: object, *lines: object) -> None:
         print(json.dumps(payload, default=_jsonable))
     else:
         say(*lines)
+
+
+def write_csv(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    safe = cache(lambda text: as_text(plain(text)))
+    lines = ([safe(cell) if isinstance(cell, str) else cell for cell in row] for row in chain([header], rows))
+    csv.writer(sys.stdout, lineterminator="\n").writerows(lines)
 
 
 def table(rows: Iterable[Sequence[object]]) -> list[str]:

@@ -1,14 +1,11 @@
-import csv
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from fedledger.commands.options import DEFAULT_HOME, HomePath, Json, Task, address
-from fedledger.commands.output import note, plain, report
+from fedledger.commands.output import note, report, write_csv
 from fedledger.protocol.errors import BadInput
-from fedledger.protocol.spreadsheet import as_text
 
 
 def predict(
@@ -45,11 +42,7 @@ def predict(
                 "rows": lines,
             },
         )
-    spelling = {name: as_text(plain(name)) for name in predictor.schema.label.classes}
-    columns["prediction"] = [spelling.get(answer, answer) for answer in answers.predictions]
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(plain, columns))
-    writer.writerows(zip(*columns.values(), strict=True))
+    write_csv(columns, zip(*columns.values(), strict=True))
 
 
 def verify(
@@ -62,11 +55,10 @@ def verify(
     """Check that the code at an address is a model that the consortium's auditor certified."""
     from contextlib import ExitStack
 
+    from fedledger.commands.access import connected
     from fedledger.contracts.chain import Chain
     from fedledger.contracts.decision import DecisionModel, require_certified
     from fedledger.contracts.governance import ModelRegistry
-    from fedledger.party.connection import connect
-    from fedledger.party.home import Home
 
     if bool(rpc_url) != bool(registry):
         raise BadInput("Give both --rpc-url and --registry, or neither.")
@@ -74,7 +66,7 @@ def verify(
         if rpc_url and registry:
             trusted = ModelRegistry(Chain.at(rpc_url), address(registry))
         else:
-            trusted = stack.enter_context(connect(Home(home))).ledger.registry
+            trusted = stack.enter_context(connected(home)).ledger.registry
         model = DecisionModel(trusted.chain, address(contract))
         origin, status, successor = require_certified(model, trusted), model.status().words, model.successor()
     report(

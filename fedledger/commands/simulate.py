@@ -142,8 +142,8 @@ def _perform(
             scored = sum(1 for entry in record.entries().values() if entry.score)
             note(f"Round {record.number} of {wanted.offer.rounds}: {scored} of {len(record.updates)} updates used.")
 
-        with sandbox(Home(home)) as (connection, _, network):
-            view, seconds = direct(run, launcher, connection, network, on_round)
+        with sandbox(Home(home)) as (connection, _):
+            view, seconds = direct(run, launcher, connection, on_round)
             outcome = outcome_of(run, view, seconds)
             answer = ask(view) if outcome.contract else None
         staging.finish(run)

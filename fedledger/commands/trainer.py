@@ -39,11 +39,10 @@ FlowerConfig = Annotated[
 @app.command()
 def tasks(home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
     """List the tasks that can be joined, with their terms and what would leave this machine."""
-    from fedledger.party.connection import connect
-    from fedledger.party.home import Home
+    from fedledger.commands.access import connected
     from fedledger.trainer.offers import open_offers
 
-    with connect(Home(home)) as connection:
+    with connected(home) as connection:
         offers = open_offers(connection)
     lines = [] if offers else ["No task is open to trainers now."]
     for offer in offers:

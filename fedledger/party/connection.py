@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from eth_account import Account
 
 from fedledger.contracts.chain import Chain
+from fedledger.contracts.data import Regression
 from fedledger.contracts.governance import CONTRACTS_VERSION, Consortium, Ledger, ModelRegistry, Tasks
 from fedledger.network.embedded import Network, Options, chain_directory, embedded_network, hosts_chain
 from fedledger.network.process import is_listening
@@ -33,7 +34,7 @@ class Connection:
     @cached_property
     def ledger(self) -> Ledger:
         known = self.consortium
-        url = self._own_network().rpc_url if hosts_chain(self.home.path) else os.environ.get(RPC_URL_VARIABLE)
+        url = self.own_network().rpc_url if hosts_chain(self.home.path) else os.environ.get(RPC_URL_VARIABLE)
         chain = Chain.at(url or known.rpc_url, known.confirmations)
         if chain.id != known.chain_id:
             raise BadInput(
@@ -46,8 +47,12 @@ class Connection:
         return ledger
 
     @cached_property
+    def regression(self) -> Regression:
+        return Regression(self.ledger.chain, self.consortium.regression)
+
+    @cached_property
     def store(self) -> BlobStore:
-        store = BlobStore(os.environ.get(IPFS_URL_VARIABLE) or self._own_network().ipfs_url or "")
+        store = BlobStore(os.environ.get(IPFS_URL_VARIABLE) or self.own_network().ipfs_url or "")
         store.keep_connected(self.consortium.ipfs_peers)
         return store
 
@@ -69,7 +74,7 @@ class Connection:
             vars(self).pop("ledger", None)
         vars(self).pop("store", None)
 
-    def _own_network(self) -> Network:
+    def own_network(self) -> Network:
         if self._network is None:
             options = Options(chain=hosts_chain(self.home.path), swarm_key=self.consortium.swarm_key)
             self._network = self._stack.enter_context(embedded_network(self.home.path, options))
@@ -77,10 +82,10 @@ class Connection:
 
 
 @contextmanager
-def connect(home: Home) -> Iterator[Connection]:
+def connect(home: Home, network: Network | None = None) -> Iterator[Connection]:
     """Nothing is started or contacted until it is needed."""
     with ExitStack() as stack:
-        yield Connection(home, home.consortium(), stack)
+        yield Connection(home, home.consortium(), stack, network)
 
 
 def fund(home: Home, chain: Chain, address: Address, wei: int) -> None:

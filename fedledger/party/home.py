@@ -23,6 +23,7 @@ class ConsortiumFile(Record):
     consortium: HexAddress
     tasks: HexAddress
     registry: HexAddress
+    regression: HexAddress
     deployed_block: int
     confirmations: int = Field(default=0, ge=0)
     ipfs_peers: tuple[str, ...] = ()

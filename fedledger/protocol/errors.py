@@ -1,5 +1,8 @@
 """Failures that users see. Each message names the cause and, where there is one, the remedy."""
 
+from collections.abc import Sequence
+from typing import Any
+
 
 class FedledgerError(Exception):
     exit_code = 1
@@ -26,9 +29,9 @@ class BadBlob(CheckFailed):
 class Reverted(BadInput):
     """A contract refused a call."""
 
-    def __init__(self, name: str, message: str) -> None:
+    def __init__(self, name: str, message: str, arguments: Sequence[Any] = ()) -> None:
         super().__init__(message)
-        self.name = name
+        self.name, self.arguments = name, arguments
 
 
 def require_version(what: str, found: int, supported: int) -> None:

@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Callable
 
-from fedledger.network.embedded import Network
 from fedledger.party.connection import IPFS_URL_VARIABLE, RPC_URL_VARIABLE, Connection, fund
 from fedledger.party.keys import address_of
 from fedledger.party.view import TaskView, latest_task_of
@@ -17,10 +16,10 @@ from fedledger.simulation.stagehand import Launcher
 
 
 def direct(
-    run: Run, launcher: Launcher, connection: Connection, network: Network, on_round: Callable[[Round], None]
+    run: Run, launcher: Launcher, connection: Connection, on_round: Callable[[Round], None]
 ) -> tuple[TaskView, dict[int, float]]:
     """The task once everyone has left it, and the seconds of each round that was watched from its start."""
-    chain = connection.ledger.chain
+    chain, network = connection.ledger.chain, connection.own_network()
     for home in map(run.home_of, run.plan.actors):
         if not home.consortium_file.exists():
             if not chain.balance(address := address_of(home)):

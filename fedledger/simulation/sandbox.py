@@ -7,7 +7,7 @@ from eth_account import Account
 
 from fedledger.auditor.founding import deploy
 from fedledger.contracts.chain import Chain
-from fedledger.network.embedded import Network, Options, embedded_network, hosts_chain
+from fedledger.network.embedded import Options, embedded_network, hosts_chain
 from fedledger.party.connection import Connection, connect, fund
 from fedledger.party.home import Home
 from fedledger.party.keys import Keys, development_keys
@@ -18,7 +18,7 @@ ALLOWANCE = 10_000 * ETHER
 
 
 @contextmanager
-def sandbox(home: Home) -> Iterator[tuple[Connection, Keys, Network]]:
+def sandbox(home: Home) -> Iterator[tuple[Connection, Keys]]:
     if home.consortium_file.exists() and not hosts_chain(home.path):
         raise BadInput(f"{home.path} is a real participant's home. Give this command a --home of its own.")
     keys = development_keys(home)
@@ -27,5 +27,5 @@ def sandbox(home: Home) -> Iterator[tuple[Connection, Keys, Network]]:
         if not home.consortium_file.exists():
             fund(home, Chain.at(network.rpc_url), keys.address, ALLOWANCE)
             deploy(home, keys, network.rpc_url, "Auditor", Account.create().address, hosted=True)
-        with connect(home) as connection:
-            yield connection, keys, network
+        with connect(home, network) as connection:
+            yield connection, keys

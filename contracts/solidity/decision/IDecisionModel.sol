@@ -31,7 +31,8 @@ interface IDecisionModel {
     /// @dev The log holds no inputs, but a transaction's calldata is public: features and salt can be read there.
     function decide(int256[] calldata features, bytes32 salt) external returns (int256[] memory scores);
 
-    /// @notice Where the model claims to come from; all zero if no task governs it.
+    /// @notice Where the model claims to come from. The registry is zero if no task governs it; a copy of a model
+    /// trained on another chain then gives that chain's id and the training transaction's hash in the other two.
     /// @dev Any contract can claim this. Trust it only if your consortium's registry.modelOf(task) is this address.
     function provenance() external view returns (address registry, uint256 task, bytes32 modelDigest);
 

@@ -1,0 +1,1 @@
+"""Tamper-proof tables, and models that a contract trains on them."""

@@ -1,0 +1,109 @@
+"""Putting a table, and getting the same bytes back."""
+
+import hashlib
+import secrets
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from eth_account.signers.local import LocalAccount
+
+from fedledger.contracts.data import DatasetRecord, Datasets, head_of
+from fedledger.datasets.packing import Packed, pack
+from fedledger.files import read_file
+from fedledger.learning.reading import parse_table
+from fedledger.learning.table import Table
+from fedledger.party.blobs import as_tensor, seal
+from fedledger.party.keys import Keys
+from fedledger.protocol.errors import BadInput, CheckFailed, Unavailable
+from fedledger.protocol.spec import MAX_BLOB_BYTES
+from fedledger.protocol.task import NO_DIGEST, Cid, data_commitment
+from fedledger.storage import envelope
+from fedledger.storage.encryption import decrypt
+from fedledger.storage.ipfs import BlobStore
+
+MAX_PUBLIC_BYTES = 128 * 2**20
+MAX_PRIVATE_BYTES = MAX_BLOB_BYTES // 2
+CHUNK_BYTES = 120_000  # nodes relay transactions of up to 128 KiB
+
+_LABEL: envelope.Label = {"kind": "dataset"}
+
+
+@dataclass(frozen=True)
+class Stored:
+    dataset: int
+    gas: int
+
+
+def put_public(datasets: Datasets, account: LocalAccount, path: Path) -> Stored:
+    """Picks up where an interrupted upload of the same file stopped."""
+    content = read_file(path, MAX_PUBLIC_BYTES)
+    table = parse_table(content, str(path))
+    compressed, packed = zlib.compress(content), pack(table)
+    chunks = [compressed[at : at + CHUNK_BYTES] for at in range(0, len(compressed), CHUNK_BYTES)]
+    receipts = []
+    if not (dataset := datasets.call("idOf", account.address, head := head_of(chunks))):
+        width = len(table.columns) if len(packed.columns) == len(table.columns) else 0
+        fields = hashlib.sha256(content).digest(), head, packed.commitment, len(chunks), width, path.suffix.lower()
+        receipts.append(datasets.send(account, "create", *fields))
+        dataset = datasets.emitted(receipts[0])[0].args["id"]
+    for index in range(datasets.record(dataset).chunks_stored, len(chunks)):
+        receipts.append(datasets.send(account, "store", dataset, index, chunks[index]))
+    return Stored(dataset, sum(receipt.gas for receipt in receipts))
+
+
+def put_private(datasets: Datasets, store: BlobStore, keys: Keys, path: Path, readers: Sequence[str]) -> Stored:
+    content, salt = read_file(path, MAX_PRIVATE_BYTES), secrets.token_bytes(32)
+    cid = store.put(
+        seal(_LABEL, {"file": as_tensor(content), "salt": as_tensor(salt)}, [keys.secret.recipient, *readers])
+    )
+    commitment = data_commitment(salt, hashlib.sha256(content).digest())
+    receipt = datasets.send(keys.account, "create", commitment, cid, NO_DIGEST, 0, 0, "")
+    return Stored(datasets.emitted(receipt)[0].args["id"], receipt.gas)
+
+
+def get_private(record: DatasetRecord, store: BlobStore, keys: Keys) -> bytes:
+    tensors = envelope.unwrap(decrypt(store.get(Cid(record.content), MAX_BLOB_BYTES), [keys.secret]), _LABEL)
+    content, salt = (tensors[name].tobytes() if name in tensors else b"" for name in ("file", "salt"))
+    if data_commitment(salt, hashlib.sha256(content).digest()) != record.commitment:
+        raise _not_committed(record)
+    return content
+
+
+def get_public(datasets: Datasets, record: DatasetRecord) -> bytes:
+    if not record.chunks:
+        raise BadInput(f"Dataset {record.id} is private, and this needs a public one. Put it with --public.")
+    if record.chunks_stored < record.chunks:
+        raise Unavailable(
+            f"Only {record.chunks_stored} of the {record.chunks} parts of dataset {record.id} are stored. "
+            "Its owner must put it again."
+        )
+    events = datasets.events(record.created_block, datasets.chain.block_number(), record.id, ["ChunkStored"])
+    if len(events) < record.chunks:
+        raise Unavailable(
+            f"This node has dropped the logs that hold dataset {record.id}. Ask one that keeps its history."
+        )
+    try:
+        content = zlib.decompressobj().decompress(b"".join(event.args["chunk"] for event in events), MAX_PUBLIC_BYTES)
+    except zlib.error:
+        raise _not_committed(record) from None
+    if hashlib.sha256(content).digest() != record.commitment:
+        raise _not_committed(record)
+    return content
+
+
+def checked_table(datasets: Datasets, record: DatasetRecord) -> tuple[Table, Packed]:
+    """Anyone can run this: it shows that the numbers on which a contract trains are those of the file."""
+    content = get_public(datasets, record)
+    (created,) = datasets.events(record.created_block, record.created_block, record.id, ["Created"])
+    table = parse_table(content, f"dataset {record.id}{created.args['suffix']}")
+    if (packed := pack(table)).commitment != record.numbers:
+        raise CheckFailed(
+            f"The numbers to which dataset {record.id} commits are not those of its file. Do not train on it."
+        )
+    return table, packed
+
+
+def _not_committed(record: DatasetRecord) -> CheckFailed:
+    return CheckFailed(f"The bytes of dataset {record.id} do not match its commitment. Do not use them.")
