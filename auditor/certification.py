@@ -37,6 +37,7 @@ def certify(view: TaskView, keys: Keys) -> Findings:
     if all(problem.kind == "wrong" for _, problem in problems):
         _sanction_verifiers(view, keys, audit)
 
+    view.connection.home.observe(view.id, checks=checks)
     store = view.connection.store
     if findings.objections or not findings.evaluation:
         view.tasks.send(

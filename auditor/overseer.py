@@ -4,12 +4,11 @@ from contextlib import suppress
 from functools import cached_property
 
 from fedledger.auditor import cases, certification
-from fedledger.files import write_private
 from fedledger.party.blobs import pinning
 from fedledger.party.reconciler import Reconciler, log
 from fedledger.party.workbench import Workbench
 from fedledger.protocol.errors import BadBlob
-from fedledger.protocol.findings import Findings, Point
+from fedledger.protocol.findings import Point
 from fedledger.protocol.task import Phase, Role
 from fedledger.storage.ipfs import MissingBlob
 
@@ -32,7 +31,7 @@ class Overseer(Reconciler):
 
     @cached_property
     def _curve(self) -> dict[int, Point]:
-        return {point.round: point for point in self.connection.home.curve(self.view.id)}
+        return {point.round: point for point in self.connection.home.observed(self.view.id).curve}
 
     def act(self) -> bool:
         self._keep_evidence()
@@ -68,5 +67,4 @@ class Overseer(Reconciler):
         progress = self.view.progress
         if progress.phase == Phase.TRAIN and (finished := progress.round - 1) not in self._curve:
             self._curve[finished] = self.bench.measure(finished, self.blobs.model(progress.model_digest))
-            curve = Findings(curve=tuple(self._curve.values())).model_dump_json()
-            write_private(self.connection.home.curve_file(self.view.id), curve)
+            self.connection.home.observe(self.view.id, curve=tuple(self._curve.values()))

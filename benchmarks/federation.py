@@ -1,6 +1,6 @@
 """A whole task in one process: the product's training, scoring and aggregation, without the chain."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from fedledger.protocol.aggregation import aggregate
 from fedledger.protocol.spec import Architecture, Recipe, Spec
 from fedledger.protocol.verdict import is_flagged, strikes_after
 from fedledger.simulation import faults
+from fedledger.simulation.baselines import weighted_mean
 
 ROUNDS = 20
 torch.set_num_threads(1)
@@ -24,7 +25,9 @@ class Outcome:
     quality: float
     backdoor: float
     pay: np.ndarray
-    punished_in: dict = field(default_factory=dict)
+    punished_in: dict
+    zeroed: float
+    """The share of honest updates that scored nothing."""
 
 
 class Federation:
@@ -64,6 +67,7 @@ class Federation:
         rng = np.random.default_rng(self.seed)
         model, previous = self.initial, None
         pay, strikes, punished_in = np.zeros(len(sites)), [0] * len(sites), {}
+        zeroed = []
         trains = fault in ("flip", "sign", "inflate", "backdoor", "backdoor5")
 
         for number in range(1, self.rounds + 1):
@@ -92,8 +96,9 @@ class Federation:
                     if is_flagged(strikes[seat], entry.reason):
                         punished_in[seat] = number
             pay[roster] += shares
+            zeroed += [share == 0 for seat, share in zip(roster, shares, strict=True) if seat < honest]
             model, previous = new_model, model
-        return Outcome(self.quality(model), self.backdoor_success(model), pay, punished_in)
+        return Outcome(self.quality(model), self.backdoor_success(model), pay, punished_in, np.mean(zeroed))
 
     def quality(self, model):
         """Accuracy or R², in points."""
@@ -111,6 +116,4 @@ class Federation:
 
 def plain_average(federation, model, updates, rows, lesson):
     shares = np.array(rows) / sum(rows)
-    return {
-        name: sum(s * u[name] for s, u in zip(shares, updates, strict=True)).astype(model[name].dtype) for name in model
-    }, shares
+    return weighted_mean(updates, shares), shares

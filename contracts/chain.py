@@ -43,6 +43,7 @@ class NodeRefusal(Unavailable):
 @dataclass(frozen=True)
 class Receipt:
     transaction: str
+    sender: Address
     block: int
     gas: int
     succeeded: bool
@@ -130,7 +131,9 @@ class Chain:
             return None
         created = to_checksum_address(raw["contractAddress"]) if raw.get("contractAddress") else None
         block, gas = int(raw["blockNumber"], 16), int(raw["gasUsed"], 16)
-        return Receipt(transaction, block, gas, raw["status"] == "0x1", created, raw["logs"])
+        return Receipt(
+            transaction, to_checksum_address(raw["from"]), block, gas, raw["status"] == "0x1", created, raw["logs"]
+        )
 
     def send(
         self,

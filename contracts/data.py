@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 from eth_account.signers.local import LocalAccount
 from eth_utils.crypto import keccak
 
-from fedledger.contracts.binding import Contract, artifact
+from fedledger.contracts.binding import Contract
 from fedledger.contracts.chain import Chain
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.task import NO_DIGEST, Address
@@ -46,7 +46,7 @@ class Regression(Contract):
 
     @classmethod
     def deploy_with_datasets(cls, chain: Chain, account: LocalAccount) -> "Regression":
-        return cls.deploy(chain, account, Datasets.deploy(chain, account).address, artifact("LinearModel").code)
+        return cls.deploy(chain, account, Datasets.deploy(chain, account).address)
 
     @cached_property
     def datasets(self) -> Datasets:

@@ -165,7 +165,7 @@ def vote(margins: BigInts, classes: int) -> BigInts:
 
 
 def creation_code(runtime: bytes) -> bytes:
-    """The same ten bytes as CreationCode.sol puts in front."""
+    """The same ten bytes as ModelRegistry puts in front."""
     return b"\x61" + len(runtime).to_bytes(2) + bytes.fromhex("80600a5f395ff3") + runtime
 
 

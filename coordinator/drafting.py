@@ -9,7 +9,7 @@ from fedledger.learning.schema import infer_label, infer_schema
 from fedledger.party.blobs import TaskBlobs
 from fedledger.party.view import TaskView
 from fedledger.protocol.errors import BadInput
-from fedledger.protocol.spec import Architecture, Family, Label, Schema, default_recipe, parse
+from fedledger.protocol.spec import Architecture, Family, Label, Schema, parse
 from fedledger.protocol.task import Phase
 
 
@@ -24,11 +24,9 @@ def from_sample(
 ) -> tuple[TaskFile, list[str]]:
     sample = read_table(path)
     schema, notes = infer_schema(sample, infer_label(sample, label, regression, merge), drop)
-    model, recipe = Architecture(family=family), default_recipe(family, schema.label)
+    model = Architecture(family=family)
     group = sample.column(group).name if group else None
-    return TaskFile(
-        purpose=f"Predict {schema.label.name}.", group=group, data=schema, model=model, recipe=recipe
-    ), notes
+    return TaskFile(purpose=f"Predict {schema.label.name}.", group=group, data=schema, model=model), notes
 
 
 def from_code(code: Path, classes: int) -> TaskFile:

@@ -28,10 +28,7 @@ def setup() -> None:
     TOOLCHAIN.mkdir()
     (TOOLCHAIN / "forge").symlink_to(programs.foundry("forge"))
     (TOOLCHAIN / "solc-js").symlink_to(programs.npm_package("solc", SOLC_VERSION))
-    shutil.copytree(
-        programs.npm_package("@openzeppelin/contracts", OPENZEPPELIN_VERSION) / "utils",
-        TOOLCHAIN / "openzeppelin" / "utils",
-    )
+    shutil.copytree(programs.npm_package("@openzeppelin/contracts", OPENZEPPELIN_VERSION), TOOLCHAIN / "openzeppelin")
     script = shutil.copy(ROOT / "tools" / "solc.js", TOOLCHAIN)
     command = shlex.join([str(programs.node_directory() / "node"), str(script)])
     (TOOLCHAIN / "solc").write_text(f'#!/bin/sh\nexec {command} "$@"\n')

@@ -68,6 +68,8 @@ def audit(
             checks = (
                 found := live_audit(view, _own_keys(home, password_file) if is_approver and not public else None)
             ).run()
+            if is_approver and not public:
+                Home(home).observe(view.id, checks=tuple(checks))
     result, evidence = outcome(checks), found.evidence
     origin = f"Task {evidence.task} of {evidence.tasks} on chain {evidence.chain_id}" + (
         f", signed by {evidence.auditor}" if bundle else ""
@@ -189,11 +191,11 @@ def dossier(
     as_json: Json = False,
 ) -> None:
     """Write a task's model card and dossier, as one HTML file that needs nothing else."""
-    from fedledger.auditor.web.dossier import render
+    from fedledger.auditor.web.dossier import dossier as write_up
     from fedledger.commands.access import reading
 
     with reading(home, task) as view:
-        file.write_text(render(view), encoding="utf-8")
+        file.write_text(write_up(view), encoding="utf-8")
     report(as_json, {"task": view.id, "file": str(file)}, f"Wrote {file}.")
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from eth_account.signers.local import LocalAccount
 
+from fedledger.contracts.binding import artifact
 from fedledger.contracts.chain import GAS_CAP, Chain
 from fedledger.contracts.data import Regression
 from fedledger.contracts.decision import DecisionModel
 from fedledger.contracts.engines.fixed_point import WAD
-from fedledger.contracts.model_code import Provenance
+from fedledger.contracts.model_code import ModelCode, Provenance
 from fedledger.datasets.packing import BLOCK_ROWS, LARGEST, MOST_COLUMNS, Packed
 from fedledger.datasets.storing import CHUNK_BYTES, checked_table
 from fedledger.learning.table import Column, Table
@@ -88,10 +89,7 @@ def regress(
 
 def carry(regression: Regression, transaction: str, target: Chain, account: LocalAccount) -> Address:
     """Deploys a trained model's weights on another chain, in code that names where they were trained."""
-    origin = Provenance(task=regression.chain.id, model_digest=bytes.fromhex(transaction.removeprefix("0x")))
-    return DecisionModel.deploy_ungoverned(
-        target, account, replace(_trained(regression, transaction).code, provenance=origin)
-    ).address
+    return DecisionModel.deploy_ungoverned(target, account, _as_copy(regression, transaction)).address
 
 
 def require_same(regression: Regression, copy: DecisionModel) -> tuple[Address, str]:
@@ -100,9 +98,15 @@ def require_same(regression: Regression, copy: DecisionModel) -> tuple[Address, 
     if int(origin.registry, 16) or origin.task != regression.chain.id:
         raise CheckFailed(f"{copy.address} does not name chain {regression.chain.id} as the one where it was trained.")
     original = _trained(regression, transaction := f"0x{origin.model_digest.hex()}")
-    if replace(original.code, provenance=origin).runtime() != copy.chain.code(copy.address):
+    if _as_copy(regression, transaction).runtime() != copy.chain.code(copy.address):
         raise CheckFailed(f"{copy.address} is not the model that transaction {transaction} trained. Do not use it.")
     return original.address, transaction
+
+
+def _as_copy(regression: Regression, transaction: str) -> ModelCode:
+    """With an engine of its own, since the one that the original shares is not on the other chain."""
+    origin = Provenance(task=regression.chain.id, model_digest=bytes.fromhex(transaction.removeprefix("0x")))
+    return replace(_trained(regression, transaction).code, engine_code=artifact("LinearModel").code, provenance=origin)
 
 
 def _trained(regression: Regression, transaction: str) -> DecisionModel:

@@ -15,10 +15,10 @@ from fedledger.protocol.decision import Floats, KernelMachine, Layer, Network, r
 from fedledger.protocol.spec import Number, Schema, Spec
 
 _SVR_TUBE = 0.1  # of the label's scale
-_SVM_FEATURE_SIZE = 1.0  # gives kernel features about the length of standardised ones, so that one recipe suits both
+_SVM_FEATURE_SIZE = 1.3  # gives kernel features about the length of standardised ones, so that one recipe suits both
 _SVM_EIGENVALUE_FLOOR = 1e-3  # bounds the coefficients, and so the contract's rounding error
 _SVM_CENTRE_SPREAD = 1.0
-_SVM_GAMMA = 0.5
+_SVM_GAMMA = 0.35
 
 
 class _Dense(nn.Module):

@@ -12,6 +12,8 @@ from fedledger.protocol.spec import Label
 class Objective(Protocol):
     constant_loss: float
     """The loss of the best constant answer."""
+    poisoned_agreement: float
+    """A harmful update earns a strike only if it keeps less than this share of the model's agreement with the truth."""
     groups: Tensor
     """Each row's class, or its target's quartile."""
 
@@ -30,6 +32,8 @@ class Objective(Protocol):
 class Classification:
     def __init__(self, label: Label, targets: Tensor) -> None:
         self.groups = targets
+        # Wrong labels reverse the agreement of two classes; among many, they can only erase it.
+        self.poisoned_agreement = 0.7 - 1 / len(label.classes)
         self._truth = functional.one_hot(targets, len(label.classes)).float()
         weights = torch.tensor(label.weights or [1.0] * len(label.classes), device=targets.device)[targets]
         self._row_weights = weights / weights.sum()
@@ -57,6 +61,8 @@ class Classification:
 
 
 class Regression:
+    poisoned_agreement = -0.3  # a small honest site can overfit its way to none at all
+
     def __init__(self, targets: Tensor) -> None:
         self._targets = targets
         self.groups = torch.bucketize(targets, targets.quantile(torch.tensor([0.25, 0.5, 0.75], device=targets.device)))

@@ -1,8 +1,10 @@
 """The verifiers' rule: what each update is worth, judged on the verification set. docs/scoring.md gives the reasons."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -16,21 +18,25 @@ from fedledger.protocol.verdict import Entry, Reason, Verdict
 
 LEAST_ROWS_TO_PUNISH = 50
 
-HARMFUL = 1.1
-STRIKE = 1.1
+HARM = 1.1
+GREAT_HARM = 3.0
+LOST_AGREEMENT = 0.7
 OPPOSED = -0.3
+WORK = 3.0
+WORK_CAP = 0.1
+OPPOSED_HARM = 0
+NOISE_EFFECT = 2.0
 DUPLICATE = 0.999
 ECHO = 0.9
-ECHO_NOISE = 2.0
 UNUSUAL = 1.6
 CLIP = 3.0
 KEEP = 0.02
 MIXING_STEPS = 20
-MIXING_RATE = 5.0
+MIXING_RATE = 2.0
 CAP = 4.0
-WORK = 3.0
 
-TRACE = None
+_NOISE_PROBES = 6
+_LEAST_PARAMETERS_FOR_ECHOES = 100  # with fewer, honest steps are often this much alike
 
 
 @dataclass(frozen=True)
@@ -90,76 +96,77 @@ class Judge:
 
     def _judge(self, round_: _Round) -> tuple[int, list[Entry]]:
         with torch.no_grad():
-            candidates = (round_.model + step for step in (*round_.steps, round_.reference, 0))
-            outputs = torch.stack([self._outputs(candidate) for candidate in candidates])
+            outputs = torch.stack([self._outputs(round_.model + step) for step in (*round_.steps, round_.reference, 0)])
         # The floor keeps ratios meaningful once the loss is nearly zero.
         losses = self._objective.fair_losses(outputs) + 0.1 * self._objective.constant_loss
-        harm = (losses[:-1] / losses[-1]).nan_to_num(torch.inf, torch.inf)
+        harm = (losses[:-1] / losses[-1]).nan_to_num(torch.inf, torch.inf) / round_.slack
+        agreements = self._objective.agreements(outputs).nan_to_num(-1) + round_.slack - 1
 
-        checks = {Reason.UNHELPFUL: harm[:-1] >= HARMFUL}
+        def harms(kept_agreement: float) -> Tensor:
+            return (harm[:-1] >= HARM) & (agreements[:-2] < kept_agreement * agreements[-1].clamp(min=0))
+
+        checks = {Reason.UNHELPFUL: harms(LOST_AGREEMENT) | (harm[:-1] >= GREAT_HARM)}
         if not self._noisy:
-            may_punish = len(self._examples) >= LEAST_ROWS_TO_PUNISH and bool(harm[-1] < HARMFUL)
+            may_punish = len(self._examples) >= LEAST_ROWS_TO_PUNISH and bool(harm[-1] < HARM)
+            is_noise = self._noise_detector(round_, outputs[-1])
             checks |= {
-                Reason.HARMFUL: (harm[:-1] >= STRIKE) & may_punish,
-                Reason.NO_WORK: self._shows_no_work(round_),
-                Reason.OPPOSED: _cosines(round_, round_.reference[None])[:, 0] <= OPPOSED,
-                Reason.DUPLICATE: self._is_echo(round_, outputs[-1]),
+                Reason.HARMFUL: harms(self._objective.poisoned_agreement) & may_punish,
+                Reason.NO_WORK: self._shows_no_work(round_, is_noise),
+                Reason.OPPOSED: (_cosines(round_, round_.reference[None])[:, 0] <= OPPOSED * round_.slack)
+                & (harm[:-1] >= OPPOSED_HARM),
+                Reason.DUPLICATE: self._is_echo(round_, is_noise),
                 Reason.UNUSUAL_INPUTS: self._has_unusual_inputs(round_),
             }
         reasons = torch.stack([failed * reason for reason, failed in checks.items()]).amax(dim=0)
-        if TRACE is not None:
-            TRACE.append(
-                (
-                    harm,
-                    self._objective.agreements(outputs),
-                    losses / self._objective.constant_loss - 0.1,
-                    _cosines(round_, round_.reference[None])[:, 0],
-                    reasons,
-                )
-            )
 
         clips = (WHOLE * (CLIP * round_.reference.norm() / round_.sizes).clamp(max=1)).floor()
-        *scores, keep = (
-            (WHOLE * self._mix(round_, clips / WHOLE, reasons == 0, float(losses[-1]))).round().int().tolist()
-        )
+        shares = self._mix(round_, clips / WHOLE, reasons == 0, float(losses[-1]))
+        *scores, keep = (WHOLE * shares).round().int().tolist()
         entries = zip(scores, clips.int().tolist(), reasons.tolist(), strict=True)
         return keep, [Entry(reason=Reason(reason)) if reason else Entry(score, clip) for score, clip, reason in entries]
 
     def _outputs(self, vector: Tensor) -> Tensor:
         return self._learner.outputs(vector, self._examples.inputs)
 
-    def _shows_no_work(self, round_: _Round) -> Tensor:
-        """Whether a step helps no class more than a random direction would."""
+    def _noise_detector(self, round_: _Round, outputs: Tensor) -> Callable[[Tensor], bool]:
+        """Tells whether a direction moves the outputs no more than a random one does. Learning moves them far more."""
+
+        @torch.no_grad()
+        def effect(direction: Tensor) -> float:
+            return float(
+                (self._outputs(round_.model + 0.01 * functional.normalize(direction, dim=0)) - outputs).square().sum()
+            )
+
+        @cache
+        def effect_of_noise() -> float:
+            rng = np.random.default_rng(0)
+            probes = (rng.standard_normal(len(round_.model), dtype=np.float32) for _ in range(_NOISE_PROBES))
+            return sum(effect(torch.from_numpy(probe).to(round_.model.device)) for probe in probes) / _NOISE_PROBES
+
+        return lambda direction: effect(direction) * round_.slack < NOISE_EFFECT * effect_of_noise()
+
+    def _shows_no_work(self, round_: _Round, is_noise: Callable[[Tensor], bool]) -> Tensor:
+        """Whether a step is like noise, and helps no class more than noise would."""
         losses = self._objective.row_losses(self._outputs(round_.model))
         groups = self._objective.groups
         descents = torch.stack(
-            [-self._learner.gradient(losses[groups == group].sum()) for group in set(groups.tolist())]
+            [-self._learner.gradient(losses[groups == group].sum()) for group in sorted(set(groups.tolist()))]
         )
-        return _cosines(round_, descents).amax(dim=1) <= min(WORK / len(round_.model) ** 0.5, 0.1)
+        idle = _cosines(round_, descents).amax(dim=1) * round_.slack <= min(WORK / len(round_.model) ** 0.5, WORK_CAP)
+        for index in idle.nonzero()[:, 0].tolist():
+            idle[index] = is_noise(round_.steps[index])
+        return idle
 
-    def _is_echo(self, round_: _Round, outputs: Tensor) -> Tensor:
+    def _is_echo(self, round_: _Round, is_noise: Callable[[Tensor], bool]) -> Tensor:
         """Whether a step is an earlier one, or the model's own last step, plus nothing but noise."""
-        directions = round_.steps / round_.sizes[:, None]
-        cosines = (directions @ directions.T).tril(-1)
-        if round_.last_step is not None:
-            last_direction = functional.normalize(round_.last_step, dim=0)
-            cosines = torch.cat([cosines, (directions @ last_direction)[:, None]], dim=1)
-        closest, sources = cosines.max(dim=1)
-        echoes = closest >= DUPLICATE
-        suspects = ((closest >= ECHO) & ~echoes).nonzero()[:, 0].tolist()
-        if not suspects or len(round_.model) < 100:
-            return echoes
-
-        def effect(direction: Tensor) -> float:
-            with torch.no_grad():
-                change = self._outputs(round_.model + 0.01 * functional.normalize(direction, dim=0)) - outputs
-            return float(change.square().sum())
-
-        probes = torch.randn(6, len(round_.model), generator=torch.Generator().manual_seed(0)).to(round_.model.device)
-        effect_of_noise = sum(map(effect, probes)) / len(probes)
-        for index in suspects:
-            source = directions[sources[index]] if sources[index] < len(directions) else last_direction
-            echoes[index] = effect(directions[index] - closest[index] * source) < ECHO_NOISE * effect_of_noise
+        last_step = torch.zeros_like(round_.model) if round_.last_step is None else round_.last_step
+        earlier = (round_.steps @ round_.steps.T / round_.sizes / round_.sizes[:, None]).tril(-1)
+        closest, sources = torch.cat([earlier, _cosines(round_, last_step[None])], dim=1).max(dim=1)
+        echoes = closest >= 1 - (1 - DUPLICATE) / round_.slack
+        if len(round_.model) >= _LEAST_PARAMETERS_FOR_ECHOES:
+            for index in ((closest >= ECHO * round_.slack) & ~echoes).nonzero()[:, 0].tolist():
+                source = functional.normalize([*round_.steps, last_step][sources[index]], dim=0)
+                echoes[index] = is_noise(round_.steps[index] / round_.sizes[index] - closest[index] * source)
         return echoes
 
     def _has_unusual_inputs(self, round_: _Round) -> Tensor:
@@ -169,7 +176,7 @@ class Judge:
         layer = self._learner.input_layer
         changes = torch.stack([self._learner.parts(step)[layer] for step in (*round_.steps, round_.reference)])
         rarity = (changes @ self._whitener).flatten(1).norm(dim=1) / (changes.flatten(1).norm(dim=1) + 1e-20)
-        unusual: Tensor = rarity[:-1] >= UNUSUAL * rarity[-1]
+        unusual: Tensor = rarity[:-1] >= UNUSUAL * round_.slack * rarity[-1]
         return unusual
 
     def _mix(self, round_: _Round, clips: Tensor, accepted: Tensor, loss: float) -> Tensor:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from fedledger.files import read_file, write_private
 from fedledger.protocol.errors import BadInput
-from fedledger.protocol.findings import Findings, Point
+from fedledger.protocol.findings import Findings
 from fedledger.protocol.spec import Digest, Record, parse
 
 HexAddress = Annotated[str, Field(pattern="^0x[0-9a-fA-F]{40}$")]
@@ -63,13 +63,15 @@ class Home:
         """Named after its commitment, so that a second, refused approval cannot replace the first one's set."""
         return self.task_directory(task) / f"certification-{commitment.hex()}"
 
-    def curve_file(self, task: int) -> Path:
-        return self.task_directory(task) / "curve.json"
+    def observed(self, task: int) -> Findings:
+        """The auditor's own notes: the curve that `run` has measured so far, and the latest audit's checks."""
+        path = self.task_directory(task) / "observed.json"
+        return parse(Findings, path.read_bytes(), str(path)) if path.exists() else Findings()
 
-    def curve(self, task: int) -> tuple[Point, ...]:
-        """What `auditor run` has measured so far."""
-        path = self.curve_file(task)
-        return parse(Findings, path.read_bytes(), str(path)).curve if path.exists() else ()
+    def observe(self, task: int, **found: object) -> None:
+        write_private(
+            self.task_directory(task) / "observed.json", self.observed(task).model_copy(update=found).model_dump_json()
+        )
 
     def consortium(self) -> ConsortiumFile:
         if not self.consortium_file.exists():

@@ -92,14 +92,10 @@ class Recipe(Record):
     """Each round of local training: so many steps of SGD."""
 
     steps: int = Field(default=15, ge=1, le=100_000)
-    batch: int = Field(default=32, ge=1, le=1_000_000)
-    learning_rate: float = Field(default=0.2, gt=0)
-    weight_decay: float = Field(default=0.001, ge=0)
-    max_gradient: float = Field(default=2, gt=0)
-
-
-def default_recipe(family: Family, label: Label) -> Recipe:
-    return Recipe()
+    batch: int = Field(default=64, ge=1, le=1_000_000)
+    learning_rate: float = Field(default=0.5, gt=0)
+    weight_decay: float = Field(default=0.007, ge=0)
+    max_gradient: float = Field(default=1, gt=0)
 
 
 class Spec(Record):

@@ -14,7 +14,7 @@ from fedledger.learning.table import Table
 from fedledger.party.home import Home
 from fedledger.party.keys import development_keys
 from fedledger.protocol.errors import BadInput
-from fedledger.protocol.spec import Architecture, default_recipe, parse
+from fedledger.protocol.spec import Architecture, parse
 from fedledger.protocol.task import MAX_TRAINERS, Role
 from fedledger.simulation.kinds import OWNER_FAULTS, TRAINER_FAULTS, VERIFIER_FAULTS
 from fedledger.simulation.plan import Actor, Plan, Request, Run
@@ -80,7 +80,6 @@ def _task_file(shares: Shares, request: Request, trainers: int) -> TaskFile:
         group=shares.certification.column(request.group).name if request.group else None,
         terms=request.offer.model_copy(update={"trainers": trainers}),
         model=model,
-        recipe=default_recipe(request.family, shares.schema.label),
         data=shares.schema,
     )
     if request.max_group_gap < 1 and not task.group:

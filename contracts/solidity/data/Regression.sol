@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
-import {Create2} from "@openzeppelin/contracts/utils/Create2.sol";
+import {Clones} from "@openzeppelin/contracts/proxy/Clones.sol";
 import {SignedMath} from "@openzeppelin/contracts/utils/math/SignedMath.sol";
 
-import {creationCode} from "../decision/CreationCode.sol";
+import {SharedLinearModel} from "../decision/SharedLinearModel.sol";
 import {Datasets} from "./Datasets.sol";
 import {LeastSquares} from "./LeastSquares.sol";
 import {Accumulator, Moments} from "./Moments.sol";
@@ -34,9 +34,8 @@ contract Regression {
     uint256 private constant SHIFT = 80; // the fractional bits of the decision contract's weights
 
     Datasets public immutable datasets;
-    /// @notice Holds LinearModel's code, without parameters.
-    address public immutable engine;
-    uint256 public fitCount;
+    /// @notice Runs every model that this contract deploys. Nobody can change it.
+    address public immutable engine = address(new SharedLinearModel());
 
     mapping(bytes32 momentsHash => bool) private _accumulated;
 
@@ -52,9 +51,8 @@ contract Regression {
     /// @notice A coefficient is too large for a decision contract; change the units of the label or the features.
     error TooLarge();
 
-    constructor(Datasets datasets_, bytes memory engineCode) {
+    constructor(Datasets datasets_) {
         datasets = datasets_;
-        engine = Create2.deploy(0, 0, creationCode(engineCode));
     }
 
     /// @notice Adds blocks of a table that is too large for one transaction.
@@ -85,9 +83,8 @@ contract Regression {
 
         bytes memory parameters = _parameters(problem, moments.sums, spread, slopes);
         // DecisionModel's trailer: no provenance, format 1, engine 0, no votes, no shards.
-        bytes memory code =
-            abi.encodePacked(engine.code, parameters, new bytes(64), hex"01000000", uint16(parameters.length));
-        model = Create2.deploy(0, bytes32(++fitCount), creationCode(code));
+        bytes memory trailer = abi.encodePacked(new bytes(64), hex"01000000", uint16(parameters.length));
+        model = Clones.cloneWithImmutableArgs(engine, bytes.concat(parameters, trailer));
         emit Fitted(problem.dataset, model, problem.chosen, problem.ridge, problem.steps);
     }
 

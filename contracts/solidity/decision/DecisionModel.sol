@@ -9,7 +9,7 @@ import {IDecisionModel, ModelStatus} from "./IDecisionModel.sol";
 /// and the footer is format (1), engine (1), classes that vote (1), shards (1), length of the parameters here (2).
 abstract contract DecisionModel is IDecisionModel {
     uint256 private constant FOOTER = 6;
-    uint256 private constant TRAILER = 70;
+    uint256 internal constant TRAILER = 70;
 
     /// @inheritdoc IDecisionModel
     ModelStatus public status;
@@ -54,13 +54,13 @@ abstract contract DecisionModel is IDecisionModel {
     }
 
     /// @inheritdoc IDecisionModel
-    function provenance() external pure returns (address registry, uint256 task, bytes32 modelDigest) {
+    function provenance() external view returns (address registry, uint256 task, bytes32 modelDigest) {
         bytes32 origin = _fromEnd(TRAILER);
         return (address(bytes20(origin)), uint96(uint256(origin)), _fromEnd(TRAILER - 32));
     }
 
     /// @notice The contracts whose code, after its first byte, holds the parameters of a large model.
-    function shards() public pure returns (address[] memory list) {
+    function shards() public view returns (address[] memory list) {
         list = new address[](uint8(_fromEnd(FOOTER)[3]));
         for (uint256 i; i < list.length; ++i) {
             list[i] = address(bytes20(_fromEnd(TRAILER + 20 * (list.length - i))));
@@ -102,7 +102,10 @@ abstract contract DecisionModel is IDecisionModel {
         uint256 footer = uint256(_fromEnd(FOOTER)) >> 208;
         voters = uint8(footer >> 24);
         uint256 length = uint16(footer);
-        if (length == 0) return (_loadShards(), voters);
+        parameters = length == 0 ? _loadShards() : _loadInline(length);
+    }
+
+    function _loadInline(uint256 length) internal view virtual returns (uint256 parameters) {
         // parameters = code[-TRAILER - length : -TRAILER]
         assembly ("memory-safe") {
             parameters := mload(0x40)
@@ -128,7 +131,7 @@ abstract contract DecisionModel is IDecisionModel {
         }
     }
 
-    function _fromEnd(uint256 distance) private pure returns (bytes32 value) {
+    function _fromEnd(uint256 distance) internal view virtual returns (bytes32 value) {
         // value = code[-distance:][:32], padded with zeros
         assembly ("memory-safe") {
             codecopy(0, sub(codesize(), distance), 32)

@@ -3,7 +3,6 @@ pragma solidity ^0.8.28;
 
 import {Create2} from "@openzeppelin/contracts/utils/Create2.sol";
 
-import {creationCode} from "../decision/CreationCode.sol";
 import {DecisionModel} from "../decision/DecisionModel.sol";
 import {ModelStatus} from "../decision/IDecisionModel.sol";
 import "./Errors.sol";
@@ -33,7 +32,7 @@ contract ModelRegistry {
 
     /// @notice Stores part of a large model's parameters, as code that stops at once if it is called.
     function storeShard(bytes calldata data) external returns (address) {
-        return Create2.deploy(0, 0, creationCode(bytes.concat(hex"00", data)));
+        return Create2.deploy(0, 0, _creationCode(bytes.concat(hex"00", data)));
     }
 
     /// @notice Deploys a task's certified code. Only its owner decides whether the weights become public.
@@ -43,7 +42,7 @@ contract ModelRegistry {
         require(address(modelOf[task]) == address(0), AlreadyPublished(task));
 
         // A salt above zero, so that nobody can occupy the address through storeShard.
-        model = modelOf[task] = DecisionModel(Create2.deploy(0, bytes32(task), creationCode(code)));
+        model = modelOf[task] = DecisionModel(Create2.deploy(0, bytes32(task), _creationCode(code)));
         address[] memory shards = model.shards();
         for (uint256 i; i < shards.length; ++i) {
             require(shards[i].code.length != 0, MissingShard(shards[i]));
@@ -76,5 +75,10 @@ contract ModelRegistry {
     function _published(uint256 task) private view returns (DecisionModel model) {
         model = modelOf[task];
         require(address(model) != address(0), NotPublished(task));
+    }
+
+    /// @dev PUSH2 length, DUP1, PUSH1 10, PUSH0, CODECOPY, PUSH0, RETURN: returns all that follows these ten bytes.
+    function _creationCode(bytes memory code) private pure returns (bytes memory) {
+        return abi.encodePacked(hex"61", uint16(code.length), hex"80600a5f395ff3", code);
     }
 }

@@ -1,0 +1,43 @@
+"""A task's model card and dossier, under the headings of the EU AI Act's Annex IV."""
+
+from fedledger.auditor.web.figures import Sheet
+from fedledger.auditor.web.records import Records
+from fedledger.auditor.web.rendering import render
+from fedledger.auditor.web.task_pages import model_page, task_page
+from fedledger.party.view import TaskView
+from fedledger.protocol.spec import Number
+
+
+def dossier(view: TaskView) -> str:
+    records = Records(view.connection)
+    task = records.task(view.id)
+    spec, summary = task.blobs.spec, task.view.summary
+    if task.ending and any(task.ending.args["report"]):
+        task.blobs.findings()  # a dossier with its results silently missing would mislead
+    columns = [
+        [
+            column.name,
+            f"number, {column.mean:g} ± {column.scale:g}; {column.fill:g} if missing"
+            if isinstance(column, Number)
+            else f"one of {', '.join(column.values)}",
+        ]
+        for column in spec.data.columns
+    ]
+    approval = task.view.history.last("Approved")
+    roles = {
+        "owner": [summary.owner],
+        "auditor": [approval.args["auditor"]] if approval else [],
+        "trainer": summary.trainers,
+        "verifier": summary.verifiers,
+    }
+    parties = [[records.who(account), role, account] for role, accounts in roles.items() for account in accounts]
+    page = {
+        **task_page(records, task),
+        **model_page(records, task),
+        "consortium": view.connection.consortium,
+        "policy_version": summary.policy_version,
+        "time": view.tasks.clock(),
+        "columns": Sheet("columns", ["column", "as the model takes it"], columns),
+        "parties": Sheet("parties", ["name", "role", "address"], parties),
+    }
+    return render("dossier", page, standalone=True)

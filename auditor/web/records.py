@@ -1,0 +1,73 @@
+"""What the pages read, kept between requests so that each event is fetched once."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from fedledger.auditor.web.figures import Link
+from fedledger.party.blobs import TaskBlobs
+from fedledger.party.connection import Connection
+from fedledger.party.view import EventFeed, TaskView
+from fedledger.protocol.errors import FedledgerError
+from fedledger.protocol.findings import Findings
+from fedledger.protocol.history import Event, History
+from fedledger.protocol.spec import Spec
+from fedledger.protocol.task import NO_CID, Address, Cid
+
+_FETCH_SECONDS = 2
+
+
+@dataclass
+class TaskRecords:
+    view: TaskView
+
+    @cached_property
+    def blobs(self) -> TaskBlobs:
+        return TaskBlobs(self.view, lambda cid, limit, _: self.view.connection.store.get(cid, limit, _FETCH_SECONDS))
+
+    @property
+    def spec(self) -> Spec | None:
+        """A page still shows what the chain knows while a blob is unavailable."""
+        with suppress(FedledgerError):
+            return self.blobs.spec
+        return None
+
+    @property
+    def ending(self) -> Event | None:
+        return self.view.history.last("Certified", "Rejected")
+
+    def findings(self, cid: Cid | None = None) -> Findings | None:
+        """By default, those with which the task ended."""
+        cid = cid or (self.ending.args["report"] if self.ending else NO_CID)
+        with suppress(FedledgerError):
+            return None if cid == NO_CID else self.blobs.findings_at(cid)
+        return None
+
+
+class Records:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self._tasks: dict[int, TaskRecords] = {}
+        self._consortium, self._registry = (EventFeed(connection.consortium.deployed_block) for _ in range(2))
+
+    def task(self, task: int) -> TaskRecords:
+        if task in self._tasks:
+            self._tasks[task].view.refresh()
+        else:
+            self._tasks[task] = TaskRecords(TaskView(self.connection, task))
+        return self._tasks[task]
+
+    def tasks(self) -> Iterator[TaskRecords]:
+        return map(self.task, range(1, self.connection.ledger.tasks.count() + 1))
+
+    def consortium_history(self) -> History:
+        return self._consortium.read(self.connection.ledger.consortium)
+
+    def model_events(self, task: int) -> list[Event]:
+        return [
+            event for event in self._registry.read(self.connection.ledger.registry).events if event.args["task"] == task
+        ]
+
+    def who(self, account: Address) -> Link:
+        return Link(self.connection.identity(account).name or account, f"/participant/{account}")

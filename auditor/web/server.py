@@ -1,0 +1,128 @@
+"""The dashboard's routes. They only read: this process opens no key."""
+
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
+from urllib.parse import parse_qsl
+
+import pandas as pd
+import uvicorn
+from eth_utils.address import to_checksum_address
+from fastapi import FastAPI, Path, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi.responses import HTMLResponse
+
+from fedledger.auditor.web import consortium_pages, task_pages
+from fedledger.auditor.web.figures import Sheet
+from fedledger.auditor.web.records import Records, TaskRecords
+from fedledger.auditor.web.rendering import render
+from fedledger.auditor.web.task_pages import Page
+from fedledger.learning.reading import from_frame
+from fedledger.party.connection import Connection
+from fedledger.party.predictor import Predictor
+from fedledger.protocol.errors import BadInput, FedledgerError
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+Number = Annotated[int, Path(ge=0, lt=2**64)]
+
+
+def application(records: Records) -> FastAPI:
+    app, lock = FastAPI(openapi_url=None), threading.Lock()
+    # Another site's page could otherwise reach this one under a name that it points at loopback.
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
+
+    def answer(request: Request, template: str, build: Callable[[], Page]) -> Response:
+        with lock:
+            try:
+                page = build()
+            except FedledgerError as error:
+                if not isinstance(error, BadInput):
+                    records.connection.revive()
+                return HTMLResponse(
+                    render("error", {"message": str(error)}), 404 if isinstance(error, BadInput) else 503, _HEADERS
+                )
+        for sheet in page.values():
+            if isinstance(sheet, Sheet) and sheet.name == request.query_params.get("csv"):
+                download = {"Content-Disposition": f'attachment; filename="{sheet.name}.csv"'}
+                return Response(sheet.to_csv(), headers=_HEADERS | download, media_type="text/csv")
+        return HTMLResponse(render(template, page | {"paused": "paused" in request.query_params}), headers=_HEADERS)
+
+    @app.get("/")
+    def overview(request: Request) -> Response:
+        return answer(request, "overview", lambda: consortium_pages.overview(records))
+
+    @app.get("/task/{task}")
+    def task(request: Request, task: Number) -> Response:
+        return answer(request, "task", lambda: task_pages.task_page(records, records.task(task)))
+
+    @app.get("/task/{task}/round/{number}")
+    def round_(request: Request, task: Number, number: Number) -> Response:
+        return answer(request, "round", lambda: task_pages.round_page(records, records.task(task), number))
+
+    @app.get("/task/{task}/blob/{name}")
+    def blob(request: Request, task: Number, name: str) -> Response:
+        return answer(request, "blob", lambda: consortium_pages.blob_page(records.task(task), name))
+
+    @app.api_route("/task/{task}/model", methods=["GET", "POST"])
+    async def model(request: Request, task: Number) -> Response:
+        """A trial's inputs are posted, so that they stay out of the browser's history."""
+        form = dict(parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True))
+
+        def build() -> Page:
+            found = records.task(task)
+            return task_pages.model_page(records, found) | {"form": form} | (_trial(found, form) if form else {})
+
+        return await run_in_threadpool(answer, request, "model", build)
+
+    @app.get("/participant/{account}")
+    def participant(request: Request, account: Annotated[str, Path(pattern="^0x[0-9a-fA-F]{40}$")]) -> Response:
+        return answer(
+            request, "participant", lambda: consortium_pages.participant_page(records, to_checksum_address(account))
+        )
+
+    @app.get("/transaction/{its_hash}")
+    def transaction(request: Request, its_hash: Annotated[str, Path(pattern="^0x[0-9a-f]{64}$")]) -> Response:
+        return answer(request, "transaction", lambda: consortium_pages.transaction_page(records, its_hash))
+
+    return app
+
+
+def serve(connection: Connection, host: str, port: int, on_ready: Callable[[str], None]) -> None:
+    try:
+        listener = socket.create_server((host, port))
+    except OSError as error:
+        raise BadInput(
+            f"The dashboard cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
+        ) from None
+    records = Records(connection)
+    consortium_pages.overview(records)  # reads the history so far, so that no page has to
+    on_ready(f"http://127.0.0.1:{listener.getsockname()[1]}/")
+    with listener, suppress(KeyboardInterrupt):
+        uvicorn.Server(uvicorn.Config(application(records), log_level="warning", ws="none")).run([listener])
+
+
+def _trial(task: TaskRecords, form: dict[str, str]) -> Page:
+    try:
+        predictor, row = Predictor(task.view), from_frame(pd.DataFrame([form], index=[1]), "The form")
+        answers, parts = predictor.answer(row), predictor.explain(row)
+    except BadInput as error:
+        return {"refusal": str(error)}
+    (baseline,) = parts.pop("baseline")
+    rows = sorted(((name.partition(":")[2], part) for name, (part,) in parts.items()), key=lambda row: -abs(row[1]))
+    contributions = Sheet("", ["column", "contribution to the score"], rows)
+    return {
+        "answer": answers.predictions[0],
+        "score": answers.scores[0],
+        "baseline": baseline,
+        "contributions": contributions,
+    }

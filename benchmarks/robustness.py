@@ -1,0 +1,161 @@
+"""Faulty trainers against the product's own scoring and aggregation, beside other rules.
+
+Every table meets every fault. The share of faulty trainers, the split, the family and the number of trainers rotate
+through the cases, since their full product would take a day.
+"""
+
+import sys
+import warnings
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from benchmarks.federation import Federation, plain_average
+from benchmarks.other_rules import RULES
+from benchmarks.report import table
+from benchmarks.tables import available, shares_of
+from fedledger.simulation.kinds import LEARNING_FAULTS
+
+TABLES = ("digits", "cancer", "diabetes", "heart")
+FAMILIES = ("mlp", "linear", "svm")
+SPLITS = (None, 0.5, 0.1)
+SEEDS = range(100, 103)  # the rule was tuned on seeds below 100
+ECHOES = ("replay", "copy-noisy")
+OURS, ALONE = "fedledger", "verification set alone"
+
+
+@dataclass(frozen=True)
+class Case:
+    table: str
+    family: str
+    alpha: float | None
+    trainers: int
+    fault: str | None = None
+    share: float = 0
+    offsets: bool = False
+
+
+def cases():
+    for row, name in enumerate(available(TABLES)):
+        for index, (family, alpha) in enumerate(product(FAMILIES, SPLITS)):
+            yield Case(name, family, alpha, (10, 4, 30)[(index + index // 3 + row) % 3], offsets=alpha is None)
+        others = [fault for fault in LEARNING_FAULTS if fault not in (*ECHOES, "flip", "backdoor")]
+        for index, fault in enumerate(others + [*ECHOES, "flip", "backdoor"] * 3):
+            family = FAMILIES[(index + row) % 3]
+            trainers = (10, 4, 10, 30, 10)[(index + 2 * row) % 5]
+            share = 0.3 if fault in ECHOES else (0.3, 0.5, 0.7)[(index // 3 + row) % 3]
+            yield Case(name, family, SPLITS[(index // 2 + row) % 3], trainers, fault, share)
+
+
+def measure(rules, case, seed):
+    """For each rule, its outcome; the oracle's quality; and the number of honest trainers."""
+    cheats = round(case.share * case.trainers)
+    if case.table == "heart":
+        # The real hospitals are the honest trainers, and each cheat starts from a copy of one.
+        federation = Federation(shares_of("heart", 4, None, seed, by_site=True), case.family, seed)
+        cheats = round(4 * case.share / (1 - case.share))
+        federation.sites += [federation.sites[index % 4] for index in range(cheats)]
+    else:
+        federation = Federation(shares_of(case.table, case.trainers, case.alpha, seed), case.family, seed)
+    honest = len(federation.sites) - cheats
+    if case.offsets:
+        federation.with_offsets(round(0.3 * honest))
+    with warnings.catch_warnings(action="ignore"):
+        outcomes = {OURS: federation.run(None, case.fault, cheats)}
+        outcomes |= {name: federation.run(rule, case.fault, cheats) for name, rule in rules.items()}
+        if rules:
+            outcomes[ALONE] = federation.run(plain_average, sites=[federation.verification])
+        return outcomes, federation.run(plain_average, sites=federation.sites[:honest]), honest
+
+
+def figures(results, rule):
+    """`results` pairs each case with its measurements, one for each seed."""
+    gaps, lists = {}, defaultdict(list)
+    for case, by_seed in results:
+        gaps[case] = np.mean([oracle.quality - outcomes[rule].quality for outcomes, oracle, _ in by_seed])
+        for outcomes, oracle, honest in by_seed:
+            outcome = outcomes[rule]
+            if case.fault not in (None, "nan", "inflate"):
+                lists["echo" if case.fault in ECHOES else "pay"].append(
+                    outcome.pay[honest:].sum() / (outcome.pay.sum() or 1)
+                )
+            if case.fault == "backdoor":
+                lists["backdoor"].append(outcome.backdoor / 100)
+                lists["no attack"].append(oracle.backdoor / 100)
+            if case.fault == "flip":
+                lists["caught"] += [outcome.punished_in.get(seat, 99) <= 5 for seat in range(honest, len(outcome.pay))]
+            lists["wronged"] += [seat in outcome.punished_in for seat in range(honest)]
+            lists["zeroed"] += [] if case.fault else [outcome.zeroed]
+    calm, faulty = ([gap for case, gap in gaps.items() if bool(case.fault) == kind] for kind in (False, True))
+    share = {name: f"{np.mean(values):.1%}" for name, values in lists.items() if values}
+    found = {
+        "all honest: mean / worst gap": f"{np.mean(calm):.1f} / {max(calm):.1f}",
+        "with faults: mean / worst gap": f"{np.mean(faulty):.1f} / {max(faulty):.1f}",
+        "faulty trainers' share of pay": share["pay"],
+        "the same for replays and noisy copies": share["echo"],
+        "backdoor success": share["backdoor"],
+        "backdoor success with no attack": share["no attack"],
+        "honest trainers punished": f"{sum(lists['wronged'])} of {len(lists['wronged']):,}",
+        "flippers punished within 5 rounds": share["caught"],
+        "honest updates that score zero": share["zeroed"],
+    }
+    return found, gaps
+
+
+def collect(rules, seeds, workers=None):
+    chosen = list(cases())
+    with ProcessPoolExecutor(workers) as pool:
+        flat = list(pool.map(partial(_measure, tuple(rules)), product(chosen, seeds)))
+    return [(case, flat[index * len(seeds) : (index + 1) * len(seeds)]) for index, case in enumerate(chosen)]
+
+
+def _measure(names, job):
+    return measure({name: RULES[name] for name in names}, *job)
+
+
+def run(rules=tuple(RULES)):
+    results = collect(rules, SEEDS)
+    names = list(results[0][1][0][0])
+    columns = {name: figures(results, name)[0] for name in names}
+    rows = [
+        [measure, *(columns[name][measure] if _applies(name, measure) else "" for name in names)]
+        for measure in columns[OURS]
+    ]
+    gaps = figures(results, OURS)[1]
+    worst = [
+        [
+            case.table,
+            case.family,
+            case.alpha or "IID",
+            case.trainers,
+            case.fault or "none",
+            f"{case.share:.0%}",
+            f"{gaps[case]:.1f}",
+        ]
+        for case in sorted(gaps, key=gaps.get, reverse=True)[:5]
+    ]
+    return "\n\n".join(
+        [
+            table(["measure", *names], rows),
+            table(["our worst cases", "family", "split", "trainers", "fault", "faulty", "gap"], worst),
+        ]
+    )
+
+
+def _applies(rule, measure):
+    """Only ours punishes, and training alone pays nobody."""
+    if rule == OURS:
+        return True
+    return (
+        "gap" in measure
+        or measure == "backdoor success"
+        or (rule != ALONE and ("pay" in measure or "replays" in measure))
+    )
+
+
+if __name__ == "__main__":
+    print(run(() if "--ours" in sys.argv else tuple(RULES)))
