@@ -12,12 +12,11 @@ from importlib import resources
 from typing import Any, ClassVar, Self
 
 import eth_abi.abi
-from eth_account.signers.local import LocalAccount
 from eth_utils.abi import collapse_if_tuple
 from eth_utils.address import to_checksum_address
 from eth_utils.crypto import keccak
 
-from fedledger.contracts.chain import Chain, Log, NodeRefusal, Receipt
+from fedledger.contracts.chain import Chain, Log, NodeRefusal, Receipt, Signer
 from fedledger.protocol import task
 from fedledger.protocol.errors import BadInput, Reverted
 from fedledger.protocol.history import Event
@@ -74,7 +73,7 @@ class Contract:
         self._artifact = artifact(self.NAME)
 
     @classmethod
-    def deploy(cls, chain: Chain, account: LocalAccount, *args: Any) -> Self:
+    def deploy(cls, chain: Chain, account: Signer, *args: Any) -> Self:
         built = artifact(cls.NAME)
         with cls._explained():
             receipt = chain.send(account, None, built.code + (built.functions[""].encode(args) if args else b""))
@@ -93,7 +92,7 @@ class Contract:
         values = _decode(signature.outputs, returned)
         return values[0] if len(values) == 1 else values
 
-    def send(self, account: LocalAccount, function: str, *args: Any, value: int = 0, spare_gas: int = 0) -> Receipt:
+    def send(self, account: Signer, function: str, *args: Any, value: int = 0, spare_gas: int = 0) -> Receipt:
         with self._explained():
             return self.chain.send(account, self.address, self.calldata(function, *args), value, spare_gas)
 

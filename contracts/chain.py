@@ -1,17 +1,15 @@
 """A connection to any EVM JSON-RPC node: reading, and getting a transaction mined."""
 
+import json
 import math
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-import requests
-from eth_account.signers.local import LocalAccount
+import httpx
 from eth_utils.address import to_checksum_address
-from web3 import HTTPProvider
-from web3.providers import BaseProvider
-from web3.types import RPCEndpoint
 
 from fedledger.protocol.errors import BadInput, Reverted, Unavailable
 from fedledger.protocol.task import EMBEDDED_CHAIN_ID, ETHER, Address
@@ -20,6 +18,18 @@ GAS_CAP = 2**24
 CODE_LIMIT = 24_576
 
 Log = dict[str, Any]
+Transport = Callable[[Any, list[Any]], Mapping[str, Any]]
+"""From a method and its parameters to a JSON-RPC reply, as a web3 provider's `make_request`."""
+
+
+class Signer(Protocol):
+    """eth-account's LocalAccount, which takes half a second to import and which readers do without."""
+
+    @property
+    def address(self) -> Address: ...
+
+    def sign_transaction(self, transaction: Any, /) -> Any: ...
+
 
 _RATE_LIMIT_PAUSES = (0.25, 0.5, 1, 2, 4, 8)
 _FEE_RAISE = 1.3  # nodes replace a waiting transaction only for a tenth more or so
@@ -52,9 +62,9 @@ class Receipt:
 
 
 class Chain:
-    def __init__(self, provider: BaseProvider, confirmations: int = 0, patience: float = 45) -> None:
+    def __init__(self, transport: Transport, confirmations: int = 0, patience: float = 45) -> None:
         """`patience` is how many seconds a transaction may wait before it is sent again at a higher fee."""
-        self._provider = provider
+        self._transport = transport
         self._confirmations = confirmations
         self._patience = patience
         self._log_span: int | None = None
@@ -62,15 +72,26 @@ class Chain:
 
     @classmethod
     def at(cls, url: str, confirmations: int = 0, patience: float = 45) -> "Chain":
-        session = requests.Session()
-        session.trust_env = urlsplit(url).hostname not in ("127.0.0.1", "localhost")
-        return cls(HTTPProvider(url, session=session, exception_retry_configuration=None), confirmations, patience)
+        """Plain HTTP requests: importing web3 for its provider would take longer than most commands do."""
+        if not url.startswith(("http://", "https://")):
+            raise BadInput("The URL of a chain's node must start with http:// or https://.")
+        is_local = urlsplit(url).hostname in ("127.0.0.1", "localhost")
+        client = httpx.Client(timeout=60, trust_env=not is_local, verify=url.startswith("https"))
+
+        def transport(method: str, params: list[Any]) -> Any:
+            return (
+                client.post(url, json={"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+                .raise_for_status()
+                .json()
+            )
+
+        return cls(transport, confirmations, patience)
 
     def request(self, method: str, *params: Any) -> Any:
         for pause in _RATE_LIMIT_PAUSES:
             try:
-                reply: dict[str, Any] = dict(self._provider.make_request(RPCEndpoint(method), list(params)))
-            except OSError as error:
+                reply = self._transport(method, list(params))
+            except (OSError, httpx.HTTPError, json.JSONDecodeError) as error:
                 # The error's own text holds the URL, and providers put API keys there.
                 status = getattr(getattr(error, "response", None), "status_code", None)
                 if status != 429:
@@ -137,7 +158,7 @@ class Chain:
 
     def send(
         self,
-        account: LocalAccount,
+        account: Signer,
         to: Address | None,
         data: bytes = b"",
         value: int = 0,
@@ -170,7 +191,7 @@ class Chain:
             )
         return receipt
 
-    def _mine(self, account: LocalAccount, unsigned: dict[str, Any]) -> Receipt:
+    def _mine(self, account: Signer, unsigned: dict[str, Any]) -> Receipt:
         sent: list[str] = []
         fees: dict[str, int] = {}
         for _ in range(_FEE_RAISES):

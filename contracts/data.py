@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
-from eth_account.signers.local import LocalAccount
 from eth_utils.crypto import keccak
 
 from fedledger.contracts.binding import Contract
-from fedledger.contracts.chain import Chain
+from fedledger.contracts.chain import Chain, Signer
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.task import NO_DIGEST, Address
 
@@ -45,7 +44,7 @@ class Regression(Contract):
     NAME = "Regression"
 
     @classmethod
-    def deploy_with_datasets(cls, chain: Chain, account: LocalAccount) -> "Regression":
+    def deploy_with_datasets(cls, chain: Chain, account: Signer) -> "Regression":
         return cls.deploy(chain, account, Datasets.deploy(chain, account).address)
 
     @cached_property

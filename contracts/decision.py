@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from eth_account.signers.local import LocalAccount
 
 from fedledger.contracts.binding import Contract
-from fedledger.contracts.chain import GAS_CAP, Chain
+from fedledger.contracts.chain import GAS_CAP, Chain, Signer
 from fedledger.contracts.engines.fixed_point import BigInts, big_ints, require_within
 from fedledger.contracts.governance import ModelRegistry, Tasks
 from fedledger.contracts.model_code import ModelCode, Provenance, creation_code, departures
@@ -31,7 +30,7 @@ class DecisionModel(Contract):
     NAME = "LinearModel"  # every engine has the same ABI
 
     @classmethod
-    def deploy_ungoverned(cls, chain: Chain, account: LocalAccount, code: ModelCode) -> "DecisionModel":
+    def deploy_ungoverned(cls, chain: Chain, account: Signer, code: ModelCode) -> "DecisionModel":
         def create(runtime: bytes) -> Address:
             address = chain.send(account, None, creation_code(runtime), shared_account=True).created
             assert address
@@ -40,7 +39,7 @@ class DecisionModel(Contract):
         return cls(chain, create(code.runtime([create(b"\0" + shard) for shard in code.shards])))
 
     @classmethod
-    def deploy_certified(cls, registry: ModelRegistry, owner: LocalAccount, code: ModelCode) -> "DecisionModel":
+    def deploy_certified(cls, registry: ModelRegistry, owner: Signer, code: ModelCode) -> "DecisionModel":
         """Picks up where an interrupted attempt stopped."""
         for shard, address in zip(code.shards, code.registry_shard_addresses(), strict=True):
             if not registry.chain.code(address):
@@ -68,7 +67,7 @@ class DecisionModel(Contract):
         answers = [row for at in range(0, len(rows), size) for row in self.call("predictBatch", rows[at : at + size])]
         return np.array(answers, dtype=object).reshape(len(rows), self.code.voters or evaluator.outputs)
 
-    def decide(self, account: LocalAccount, features: Floats) -> Decision:
+    def decide(self, account: Signer, features: Floats) -> Decision:
         """Logs the decision on one row. The transaction's calldata, with the features, is public for ever."""
         (row,) = self._arguments(features[None])
         salt = secrets.token_bytes(32)

@@ -5,11 +5,10 @@ from dataclasses import astuple, dataclass, fields
 from typing import Any
 
 import eth_abi.abi
-from eth_account.signers.local import LocalAccount
 from eth_utils.crypto import keccak
 
 from fedledger.contracts.binding import Contract
-from fedledger.contracts.chain import Chain, Receipt
+from fedledger.contracts.chain import Chain, Receipt, Signer
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.task import Address, Member, Participant, Phase, Policy, Progress, Summary, Terms
 from fedledger.protocol.verdict import Verdict
@@ -66,19 +65,19 @@ class Tasks(Contract):
         words = [(names.index(name), int(getattr(known, name))) for name in ("phase", "round", "posted")]
         self.chain.watch(self.address, self.calldata("progress", task), words)
 
-    def propose(self, account: LocalAccount, terms: Terms) -> int:
+    def propose(self, account: Signer, terms: Terms) -> int:
         receipt = self.send(account, "propose", astuple(terms), value=terms.escrow + terms.owner_bond)
         return int(self.emitted(receipt)[0].args["task"])
 
-    def act(self, account: LocalAccount, function: str, task: int, *args: Any, value: int = 0) -> Receipt:
+    def act(self, account: Signer, function: str, task: int, *args: Any, value: int = 0) -> Receipt:
         """A step that may turn out to be the last of its phase."""
         return self.send(account, function, task, *args, value=value, spare_gas=_PHASE_CHANGE_GAS)
 
-    def commit(self, account: LocalAccount, task: int, round_number: int, verdict: Verdict, salt: bytes) -> Receipt:
+    def commit(self, account: Signer, task: int, round_number: int, verdict: Verdict, salt: bytes) -> Receipt:
         commitment = self.commitment(account.address, task, round_number, verdict.words(), salt)
         return self.act(account, "commit", task, round_number, commitment)
 
-    def reveal(self, account: LocalAccount, task: int, progress: Progress, verdict: Verdict, salt: bytes) -> Receipt:
+    def reveal(self, account: Signer, task: int, progress: Progress, verdict: Verdict, salt: bytes) -> Receipt:
         updates, verifiers = len(verdict.entries), progress.panel.bit_count()
         # The dearest tally: every ballot differs, and every trainer is punished.
         tally_gas = _PHASE_CHANGE_GAS + 30_000 * verifiers + updates * (35_000 + 2000 * verifiers + 250 * verifiers**2)
@@ -108,7 +107,7 @@ class Ledger:
     registry: ModelRegistry
 
     @classmethod
-    def deploy(cls, chain: Chain, auditor: LocalAccount, treasury: Address, policy: Policy) -> "Ledger":
+    def deploy(cls, chain: Chain, auditor: Signer, treasury: Address, policy: Policy) -> "Ledger":
         consortium = Consortium.deploy(chain, auditor, treasury, astuple(policy))
         tasks = Tasks.deploy(chain, auditor, consortium.address)
         consortium.send(auditor, "bindTasks", tasks.address)

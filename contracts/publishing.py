@@ -67,5 +67,5 @@ def publish(
     function = estimators.decision_function(scaler, model, disclose_support_vectors)
     voters = estimators.pairwise_classes(model) if getattr(model, "decision_function_shape", None) == "ovr" else 0
     code = ModelCode.encode(function, voters=voters)
-    contract = DecisionModel.deploy_ungoverned(Chain(web3.provider), account, code)
+    contract = DecisionModel.deploy_ungoverned(Chain(web3.provider.make_request), account, code)
     return PublishedModel(contract, model, getattr(estimator, "feature_names_in_", None))

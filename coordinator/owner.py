@@ -21,7 +21,7 @@ class Owner(Reconciler):
 
     @cached_property
     def strategy(self) -> GovernedAverage:
-        return GovernedAverage(self.view, self.blobs, self._run_until)
+        return GovernedAverage(self.view, self.blobs, self.run_until)
 
     def act(self) -> bool:
         progress = self.view.progress
@@ -42,7 +42,7 @@ class Owner(Reconciler):
         path = _initial_model_file(self.connection.home, self.blobs.spec.initial_model or "")
         return envelope.unwrap(decrypt(read_file(path), [self.keys.secret]), MODEL)
 
-    def _run_until(self, round_number: int, phase: Phase) -> None:
+    def run_until(self, round_number: int, phase: Phase) -> None:
         def reached() -> bool:
             now = self.view.progress
             return now.phase >= Phase.REVIEW or (now.round, now.phase) >= (round_number, phase)

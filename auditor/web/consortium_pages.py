@@ -77,7 +77,7 @@ def participant_page(records: Records, account: Address) -> Page:
         "reputation_chart": Chart(
             "Reputation",
             "block",
-            [Series("reputation", [(block, value, link.href) for block, value, link in standing])],
+            [Series("reputation", [(block, value, link.href) for block, value, link in standing], stepped=True)],
         ),
         "earnings": Sheet("earnings", ["block", "task", "round", "pay, ETH", "transaction"], rows),
         "reputation": Sheet("reputation", ["block", "reputation", "transaction"], standing),

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import count
+from itertools import count, pairwise
 
 from fedledger.protocol.spreadsheet import as_text
 from fedledger.protocol.task import ETHER, Cid
@@ -55,6 +55,16 @@ class Series:
     name: str
     points: Sequence[tuple[float, float, str]]
     """Each with the link to its evidence."""
+    stepped: bool = False
+
+    @property
+    def line(self) -> list[tuple[float, float]]:
+        points = [(x, y) for x, y, _ in self.points]
+        return (
+            points[:1] + [corner for (_, before), (x, y) in pairwise(points) for corner in ((x, before), (x, y))]
+            if self.stepped
+            else points
+        )
 
 
 class Chart:

@@ -242,7 +242,7 @@ def _agreement(records: Records, task: TaskRecords, rounds: list[Round]) -> Shee
         paid = sum(1 for record in rounds if seat in seats(record.paid_verifiers))
         largest = None if worst is None else Link(gaps[worst], f"/task/{task.view.id}/round/{worst}")
         rows.append([records.who(account), len(gaps), paid, largest])
-    return Sheet("agreement", ["verifier", "rounds judged", "rounds paid", "largest distance from the median"], rows)
+    return Sheet("agreement", ["verifier", "rounds judged", "rounds paid", "largest distance"], rows)
 
 
 def _money(records: Records, task: TaskRecords) -> Sheet:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from fedledger.files import read_file
 from fedledger.party import keys as key_files
 from fedledger.party.connection import Connection, connect
 from fedledger.party.home import Home
@@ -19,7 +18,7 @@ from fedledger.protocol.task import Phase
 
 def password(path: Path | None, confirm: bool = False) -> str:
     if path:
-        return next(iter(read_file(path).decode("utf-8-sig", errors="replace").splitlines()), "")
+        return key_files.read_password(path)
     if not sys.stdin.isatty():
         raise BadInput(
             "There is no terminal to ask for the key's password. Pass --password-file, or set FEDLEDGER_PASSWORD_FILE."

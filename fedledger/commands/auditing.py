@@ -23,7 +23,6 @@ from fedledger.protocol.errors import BadInput, CheckFailed, Unavailable
 from fedledger.protocol.task import Phase, data_commitment
 
 if TYPE_CHECKING:
-    from fedledger.party.keys import Keys
     from fedledger.protocol.findings import Check, Findings
 
 app = group("")
@@ -51,22 +50,23 @@ def audit(
     from fedledger.auditor.audit import outcome
     from fedledger.auditor.bundle import bundle_audit
     from fedledger.auditor.sources import live_audit
-    from fedledger.commands.access import reading
+    from fedledger.commands.access import reading, unlock
     from fedledger.party.home import Home, Local
 
+    own = Home(home).address_if_any()
     if bundle:
-        keys = None if public else _own_keys(home, password_file)
-        expected = address(signer) if signer else _own_address(home)
+        keys = unlock(home, password_file) if own and not public else None
+        expected = address(signer) if signer else own
         with bundle_audit(bundle, expected, keys, Local(code=absolute(code))) as found:
             checks = found.run()
     else:
         with reading(home, task) as view:
             approval = view.history.last("Approved")
-            is_approver = approval and approval.args["auditor"] == _own_address(home)
+            is_approver = approval and approval.args["auditor"] == own
             if code:
                 Home(home).keep_local(view.id, Home(home).local(view.id).model_copy(update={"code": absolute(code)}))
             checks = (
-                found := live_audit(view, _own_keys(home, password_file) if is_approver and not public else None)
+                found := live_audit(view, unlock(home, password_file) if is_approver and not public else None)
             ).run()
             if is_approver and not public:
                 Home(home).observe(view.id, checks=tuple(checks))
@@ -211,19 +211,6 @@ def dashboard(
 
     with connected(home) as connection:
         serve(connection, host, port, lambda url: report(False, None, f"The dashboard is at {url}. Ctrl-C stops it."))
-
-
-def _own_address(home: Path) -> str | None:
-    from fedledger.party.home import Home
-    from fedledger.party.keys import address_of
-
-    return address_of(Home(home)) if Home(home).key_file.exists() else None
-
-
-def _own_keys(home: Path, password_file: Path | None) -> "Keys | None":
-    from fedledger.commands.access import unlock
-
-    return unlock(home, password_file) if _own_address(home) else None
 
 
 def _check_lines(check: "Check") -> list[str]:

@@ -20,6 +20,5 @@ def new(home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None, as_js
 def show(home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
     """Print the key's address. It needs no password."""
     from fedledger.party.home import Home
-    from fedledger.party.keys import address_of
 
-    report(as_json, {"address": address_of(Home(home))}, address_of(Home(home)))
+    report(as_json, {"address": Home(home).address()}, Home(home).address())

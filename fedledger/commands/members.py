@@ -46,14 +46,13 @@ def register_as(role: Role) -> Callable[..., None]:
 
 def status(task: Task = None, home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
     """Say what a task is waiting for, and from whom."""
-    from fedledger.commands.access import connected
+    from fedledger.party.connection import connect
     from fedledger.party.home import Home
-    from fedledger.party.keys import address_of
     from fedledger.party.status import waiting
     from fedledger.party.view import TaskView, latest_task_of
 
-    own = address_of(Home(home)) if Home(home).key_file.exists() else None
-    with connected(home) as connection:
+    own = Home(home).address_if_any()
+    with connect(Home(home)) as connection:
         view = TaskView(connection, task or (latest_task_of(connection, own) if own else None))
         progress, awaited, rounds = view.progress, waiting(view), view.summary.terms.rounds
         parties = [{"name": connection.identity(account).name, "address": account} for account in awaited.parties]

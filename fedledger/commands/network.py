@@ -62,7 +62,7 @@ def fund(
     """Give keys ether on this home's embedded chain."""
     from fedledger.contracts.chain import Chain
     from fedledger.network.embedded import Options, chain_directory, embedded_network
-    from fedledger.party import connection
+    from fedledger.party import faucet
     from fedledger.party.home import Home
 
     accounts = [address(text) for text in addresses]
@@ -71,6 +71,15 @@ def fund(
     with embedded_network(home, Options(ipfs=False)) as network:
         chain = Chain.at(network.rpc_url or "")
         for account in accounts:
-            connection.fund(Home(home), chain, account, ether * ETHER)
+            faucet.fund(Home(home), chain, account, ether * ETHER)
         balances = {account: chain.balance(account) for account in accounts}
     report(as_json, {"balances": balances}, *(f"{account} holds {in_ether(wei)}." for account, wei in balances.items()))
+
+
+@app.command()
+def install(home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
+    """Find or install anvil and Kubo now. Other commands do so when they first need them."""
+    from fedledger.network import programs
+
+    found = {"anvil": str(programs.anvil()), "kubo": str(programs.kubo())}
+    report(as_json, found, *(f"{name}: {path}" for name, path in found.items()))

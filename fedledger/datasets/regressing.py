@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from eth_account.signers.local import LocalAccount
 
 from fedledger.contracts.binding import artifact
-from fedledger.contracts.chain import GAS_CAP, Chain
+from fedledger.contracts.chain import GAS_CAP, Chain, Signer
 from fedledger.contracts.data import Regression
 from fedledger.contracts.decision import DecisionModel
 from fedledger.contracts.engines.fixed_point import WAD
@@ -41,7 +40,7 @@ class Fit:
 
 
 def regress(
-    regression: Regression, account: LocalAccount, dataset: int, label: str, drop: Sequence[str] = (),
+    regression: Regression, account: Signer, dataset: int, label: str, drop: Sequence[str] = (),
     *, ridge: float = 0, descend: bool = False, steps: int | None = None,
 ) -> Fit:  # fmt: skip
     """Descent takes as many steps as it needs to converge, unless `steps` is given."""
@@ -87,7 +86,7 @@ def regress(
     return Fit(coefficients, intercept, model.address, receipt.transaction, gas + receipt.gas, ridge, steps, error)
 
 
-def carry(regression: Regression, transaction: str, target: Chain, account: LocalAccount) -> Address:
+def carry(regression: Regression, transaction: str, target: Chain, account: Signer) -> Address:
     """Deploys a trained model's weights on another chain, in code that names where they were trained."""
     return DecisionModel.deploy_ungoverned(target, account, _as_copy(regression, transaction)).address
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from eth_account.signers.local import LocalAccount
 
+from fedledger.contracts.chain import Signer
 from fedledger.contracts.data import DatasetRecord, Datasets, head_of
 from fedledger.contracts.decision import DecisionModel
 from fedledger.contracts.engines.fixed_point import WAD, big_ints, pack_words, to_wad
@@ -68,7 +68,7 @@ def train_detector(table: Table, label: str, family: str, seed: int = 0) -> Dete
 
 
 def set_screen(
-    datasets: Datasets, account: LocalAccount, dataset: int, label: str | None, family: str
+    datasets: Datasets, account: Signer, dataset: int, label: str | None, family: str
 ) -> tuple[Address | None, dict[str, float]]:
     """The screen's address and its rates; with no label, the dataset's screen is removed."""
     from fedledger.contracts import estimators
@@ -87,7 +87,7 @@ def set_screen(
     return contract.address, detector.rates()
 
 
-def append(datasets: Datasets, account: LocalAccount, record: DatasetRecord, new: Table) -> list[int]:
+def append(datasets: Datasets, account: Signer, record: DatasetRecord, new: Table) -> list[int]:
     """Returns the file's numbers of the rows that the screen refused."""
     rows, refused = _numbers(new, column_names(datasets, record)), []
     for numbers, (_, line) in zip(big_ints(to_wad(rows)).tolist(), new.origins, strict=True):

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from eth_account.signers.local import LocalAccount
-
+from fedledger.contracts.chain import Signer
 from fedledger.contracts.data import DatasetRecord, Datasets, head_of
 from fedledger.datasets.packing import Packed, pack
 from fedledger.files import read_file
@@ -36,7 +35,7 @@ class Stored:
     gas: int
 
 
-def put_public(datasets: Datasets, account: LocalAccount, path: Path) -> Stored:
+def put_public(datasets: Datasets, account: Signer, path: Path) -> Stored:
     """Picks up where an interrupted upload of the same file stopped."""
     content = read_file(path, MAX_PUBLIC_BYTES)
     table = parse_table(content, str(path))

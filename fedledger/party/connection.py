@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import urlsplit
 
-from eth_account import Account
-
 from fedledger.contracts.chain import Chain
 from fedledger.contracts.data import Regression
 from fedledger.contracts.governance import CONTRACTS_VERSION, Consortium, Ledger, ModelRegistry, Tasks
-from fedledger.network.embedded import Network, Options, chain_directory, embedded_network, hosts_chain
+from fedledger.network.embedded import Network, Options, embedded_network, hosts_chain
 from fedledger.network.process import is_listening
 from fedledger.party.home import ConsortiumFile, Home
 from fedledger.protocol.errors import BadInput, require_version
@@ -86,9 +84,3 @@ def connect(home: Home, network: Network | None = None) -> Iterator[Connection]:
     """Nothing is started or contacted until it is needed."""
     with ExitStack() as stack:
         yield Connection(home, home.consortium(), stack, network)
-
-
-def fund(home: Home, chain: Chain, address: Address, wei: int) -> None:
-    from fedledger.network.chain import faucet_key  # imports the gateway, which most commands do not need
-
-    chain.send(Account.from_key(faucet_key(chain_directory(home.path))), address, value=wei, shared_account=True)

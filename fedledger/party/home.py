@@ -1,15 +1,18 @@
 """One participant's folder, and the files in it that say where the consortium is."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+from eth_utils.address import to_checksum_address
 from pydantic import Field
 
 from fedledger.files import read_file, write_private
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.findings import Findings
 from fedledger.protocol.spec import Digest, Record, parse
+from fedledger.protocol.task import Address
 
 HexAddress = Annotated[str, Field(pattern="^0x[0-9a-fA-F]{40}$")]
 
@@ -72,6 +75,22 @@ class Home:
         write_private(
             self.task_directory(task) / "observed.json", self.observed(task).model_copy(update=found).model_dump_json()
         )
+
+    def stored_key(self) -> dict[str, Any]:
+        if not self.key_file.exists():
+            raise BadInput(f"{self.path} has no key. Check --home, or run `fedledger keys new`.")
+        try:
+            stored: dict[str, Any] = json.loads(self.key_file.read_bytes())
+            to_checksum_address(stored["address"])
+        except (ValueError, KeyError, TypeError):
+            raise BadInput(f"{self.key_file} is not an Ethereum keystore file. Restore it from a backup.") from None
+        return stored
+
+    def address(self) -> Address:
+        return to_checksum_address(self.stored_key()["address"])
+
+    def address_if_any(self) -> Address | None:
+        return self.address() if self.key_file.exists() else None
 
     def consortium(self) -> ConsortiumFile:
         if not self.consortium_file.exists():

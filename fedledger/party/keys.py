@@ -5,13 +5,12 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from pathlib import Path
 
 from eth_account import Account
 from eth_account.signers.local import LocalAccount
-from eth_utils.address import to_checksum_address
 
-from fedledger.files import write_private
+from fedledger.files import read_file, write_private
 from fedledger.party.home import Home
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.task import EMBEDDED_CHAIN_ID, Address
@@ -49,7 +48,7 @@ class Keys:
 def create(home: Home, password: Callable[[], str]) -> Keys:
     if home.key_file.exists():
         raise BadInput(
-            f"{home.key_file} already holds the key of {address_of(home)}. It is never replaced; use another --home."
+            f"{home.key_file} already holds the key of {home.address()}. It is never replaced; use another --home."
         )
     if len(chosen := password()) < LEAST_PASSWORD_LENGTH:
         raise BadInput(f"The password must have at least {LEAST_PASSWORD_LENGTH} characters.")
@@ -71,7 +70,7 @@ def development_keys(home: Home) -> Keys:
 
 
 def unlock(home: Home, password: Callable[[], str]) -> Keys:
-    stored = _stored(home)
+    stored = home.stored_key()
     if "development_key" in stored:
         return Keys(Account.from_key(stored["development_key"]), development=True)
     given = password()
@@ -81,16 +80,6 @@ def unlock(home: Home, password: Callable[[], str]) -> Keys:
         raise BadInput(f"The password does not open {home.key_file}.") from None
 
 
-def address_of(home: Home) -> Address:
-    return to_checksum_address(_stored(home)["address"])
-
-
-def _stored(home: Home) -> dict[str, Any]:
-    if not home.key_file.exists():
-        raise BadInput(f"{home.path} has no key. Check --home, or run `fedledger keys new`.")
-    try:
-        stored: dict[str, Any] = json.loads(home.key_file.read_bytes())
-        to_checksum_address(stored["address"])
-    except (ValueError, KeyError, TypeError):
-        raise BadInput(f"{home.key_file} is not an Ethereum keystore file. Restore it from a backup.") from None
-    return stored
+def read_password(path: Path) -> str:
+    """The file's first line."""
+    return next(iter(read_file(path).decode("utf-8-sig", errors="replace").splitlines()), "")

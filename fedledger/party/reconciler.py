@@ -67,6 +67,11 @@ class Reconciler:
                 if isinstance(error, Unavailable | OSError):
                     self._overdue = None
 
+    def catch_up(self) -> None:
+        """Do what is due now and return, for a role that Flower's own runtime wakes."""
+        while self._appeal() or self.act():
+            self.view.refresh()
+
     def send(self, function: str, *args: Any) -> None:
         self.view.tasks.act(self.keys.account, function, self.view.id, *args)
 

@@ -4,8 +4,8 @@ import json
 import time
 from collections.abc import Callable
 
-from fedledger.party.connection import IPFS_URL_VARIABLE, RPC_URL_VARIABLE, Connection, fund
-from fedledger.party.keys import address_of
+from fedledger.party.connection import IPFS_URL_VARIABLE, RPC_URL_VARIABLE, Connection
+from fedledger.party.faucet import fund
 from fedledger.party.view import TaskView, latest_task_of
 from fedledger.protocol.errors import FedledgerError
 from fedledger.protocol.history import Round
@@ -22,7 +22,7 @@ def direct(
     chain, network = connection.ledger.chain, connection.own_network()
     for home in map(run.home_of, run.plan.actors):
         if not home.consortium_file.exists():
-            if not chain.balance(address := address_of(home)):
+            if not chain.balance(address := home.address()):
                 fund(run.home, chain, address, ALLOWANCE)
             home.adopt(connection.consortium)
     run.file("failure.json").unlink(missing_ok=True)
@@ -39,7 +39,7 @@ def direct(
             launcher.process.require_running()
         return launcher.process.exit_code() is None
 
-    owner = address_of(run.home_of(run.plan.cast(Role.OWNER)[0]))
+    owner = run.home_of(run.plan.cast(Role.OWNER)[0]).address()
     while not (task := latest_task_of(connection, owner)) and is_running():
         time.sleep(0.1)
     view, seconds = TaskView(connection, task), dict[int, float]()

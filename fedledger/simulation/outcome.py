@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass
 
 from fedledger.party.blobs import TaskBlobs
-from fedledger.party.keys import address_of
 from fedledger.party.view import TaskView
 from fedledger.protocol.accounts import accounts
 from fedledger.protocol.findings import Evaluation
@@ -63,7 +62,7 @@ def outcome_of(run: Run, view: TaskView, seconds: dict[int, float]) -> Outcome:
                 books[address].earned, books[address].slashed, ledger.chain.balance(address) - ALLOWANCE,
             )
             for actor in run.plan.cast(role)
-            for address in [address_of(run.home_of(actor))]
+            for address in [run.home_of(actor).address()]
         ]  # fmt: skip
 
     comparison = run.file("baselines.json")

@@ -8,7 +8,8 @@ from eth_account import Account
 from fedledger.auditor.founding import deploy
 from fedledger.contracts.chain import Chain
 from fedledger.network.embedded import Options, embedded_network, hosts_chain
-from fedledger.party.connection import Connection, connect, fund
+from fedledger.party.connection import Connection, connect
+from fedledger.party.faucet import fund
 from fedledger.party.home import Home
 from fedledger.party.keys import Keys, development_keys
 from fedledger.protocol.errors import BadInput

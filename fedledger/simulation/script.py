@@ -13,7 +13,7 @@ from fedledger.files import write_private
 from fedledger.party import membership
 from fedledger.party.connection import Connection
 from fedledger.party.home import Local
-from fedledger.party.keys import Keys, address_of
+from fedledger.party.keys import Keys
 from fedledger.party.reconciler import Reconciler
 from fedledger.party.view import TaskView, latest_task_of
 from fedledger.protocol.task import WHOLE, Admission, Phase, Policy, Role
@@ -114,7 +114,7 @@ class Script:
         return cheat
 
     def _address(self, actor: Actor) -> str:
-        return address_of(self._run.home_of(actor))
+        return self._run.home_of(actor).address()
 
     def _task(self) -> int | None:
         return latest_task_of(self._connection, self._address(self._plan.cast(Role.OWNER)[0]))

@@ -1,0 +1,25 @@
+"""The owner as a ServerApp, for a consortium that already runs a SuperLink."""
+
+import time
+
+from flwr.app import ArrayRecord, Context
+from flwr.serverapp import Grid, ServerApp
+
+from fedledger.coordinator.owner import Owner
+from fedledger.party.superlink import opened
+from fedledger.protocol.task import Phase
+
+app = ServerApp()
+
+
+@app.main()
+def main(grid: Grid, context: Context) -> None:
+    with opened(context.run_config) as (connection, keys):
+        owner = Owner(connection, keys, int(context.run_config["task"]))
+        terms = owner.view.summary.terms
+        # The first round's deadline starts with the initial model, so the nodes get until then to connect.
+        give_up = time.monotonic() + terms.phase_seconds / 2
+        while len(list(grid.get_node_ids())) < terms.trainers_to_start and time.monotonic() < give_up:
+            time.sleep(1)
+        owner.strategy.start(grid, ArrayRecord(), terms.rounds, timeout=terms.phase_seconds)
+        owner.run_until(terms.rounds, Phase.REVIEW)

@@ -1,0 +1,37 @@
+# What every service of compose.yaml starts with. Each step can be repeated, so a restarted container resumes.
+# FEDLEDGER_HOME is the service's own volume. BOARD is shared, and holds only addresses and the consortium file.
+set -eu
+export FEDLEDGER_PASSWORD_FILE="${FEDLEDGER_PASSWORD_FILE:-$FEDLEDGER_HOME/password}"
+EXAMPLES="$(dirname "$0")/.."
+ROWS="$FEDLEDGER_HOME/rows.csv"
+
+await() { until [ -s "$1" ]; do sleep 0.5; done; }
+
+post() { echo "$2" > "$BOARD/.$1" && mv "$BOARD/.$1" "$BOARD/$1"; }
+
+# once NAME COMMAND...: runs the command unless it has succeeded before.
+once() {
+    marker="$FEDLEDGER_HOME/.done-$1"
+    shift
+    [ -e "$marker" ] || { "$@" && touch "$marker"; }
+}
+
+# get_key NAME: makes a key, and waits until the chain has funded it.
+get_key() {
+    [ -s "$FEDLEDGER_PASSWORD_FILE" ] || (umask 077 && head -c 24 /dev/urandom | base64 > "$FEDLEDGER_PASSWORD_FILE")
+    [ -s "$FEDLEDGER_HOME/key.json" ] || fedledger keys new
+    [ -s "$BOARD/$1.address" ] || post "$1.address" "$(fedledger keys show)"
+    await "$BOARD/funded"
+}
+
+# enrol ROLE NAME
+enrol() {
+    get_key "$2"
+    await "$BOARD/consortium.json"
+    once register fedledger "$1" register --name "$2" --consortium "$BOARD/consortium.json"
+    post "$2.registered" yes
+    await "$BOARD/admitted"
+}
+
+# await_all KIND COUNT
+await_all() { until [ "$(find "$BOARD" -name "[a-z]*.$1" | wc -l)" -ge "$2" ]; do sleep 0.5; done; }

@@ -1,0 +1,10 @@
+. "$(dirname "$0")/common.sh"
+
+enrol coordinator owner
+once rows python "$EXAMPLES/make_clinics.py" owner "$ROWS"
+once init fedledger coordinator init "$ROWS" --label diagnosis --trainers 4 --rounds 5 --output "$FEDLEDGER_HOME/task.toml"
+once propose fedledger coordinator propose "$FEDLEDGER_HOME/task.toml"
+post proposed yes
+fedledger coordinator run
+fedledger coordinator publish
+fedledger coordinator withdraw
