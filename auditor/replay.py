@@ -131,7 +131,7 @@ class Replay:
                 yield Reason.MALFORMED
 
     def _verifiers(self, seats: list[int]) -> str:
-        return "; ".join(self._evidence.party(self._evidence.summary.verifiers[seat]) for seat in seats)
+        return "; ".join(self._evidence.party(self._evidence.summary.verifiers[seat]) for seat in sorted(seats))
 
 
 def _matches(one: Verdict, other: Verdict) -> bool:

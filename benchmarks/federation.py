@@ -22,6 +22,7 @@ torch.set_num_threads(1)
 
 @dataclass
 class Outcome:
+    model: dict
     quality: float
     backdoor: float
     pay: np.ndarray
@@ -98,7 +99,7 @@ class Federation:
             pay[roster] += shares
             zeroed += [share == 0 for seat, share in zip(roster, shares, strict=True) if seat < honest]
             model, previous = new_model, model
-        return Outcome(self.quality(model), self.backdoor_success(model), pay, punished_in, np.mean(zeroed))
+        return Outcome(model, self.quality(model), self.backdoor_success(model), pay, punished_in, np.mean(zeroed))
 
     def quality(self, model):
         """Accuracy or R², in points."""

@@ -1,3 +1,7 @@
+import os
+import shutil
+from types import SimpleNamespace
+
 import pytest
 from eth_account import Account
 from hypothesis import HealthCheck, settings
@@ -7,6 +11,11 @@ from fedledger.network.anvil import run_anvil
 from fedledger.network.embedded import Options, embedded_network
 from fedledger.protocol.task import ETHER
 from fedledger.storage.ipfs import BlobStore
+from tests.commands import network_up, run_json
+
+os.environ["OMP_NUM_THREADS"] = "1"
+for name in [name for name in os.environ if name.startswith("FEDLEDGER_")]:
+    del os.environ[name]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -45,3 +54,19 @@ def ipfs_url(tmp_path_factory):
 @pytest.fixture(scope="session")
 def store(ipfs_url):
     return BlobStore(ipfs_url, fetch_seconds=0.3)
+
+
+@pytest.fixture(scope="session")
+def finished_demo(tmp_path_factory):
+    """The demo's home, with no network running, and what the demo printed."""
+    home = tmp_path_factory.mktemp("demo")
+    return home, run_json("demo", "--home", home)
+
+
+@pytest.fixture(scope="module")
+def demo(finished_demo, tmp_path_factory):
+    """A copy of that home that a module's tests may change, with its network up."""
+    home = tmp_path_factory.mktemp("copy") / "home"
+    shutil.copytree(finished_demo[0], home)
+    with network_up(home):
+        yield SimpleNamespace(home=home, printed=finished_demo[1], rows=home / "demo-patients.csv")

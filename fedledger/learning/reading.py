@@ -121,7 +121,6 @@ def _parse_text(text: str, name: str) -> Table:
         dtype=str if delimiter == ";" and not decimal else None,
         keep_default_na=False,
         na_values=sorted(cells.MISSING | {word.upper() for word in cells.MISSING}),
-        float_precision="round_trip",
         low_memory=False,
     )
     return from_frame(frame.set_axis(header[:width], axis=1).set_axis(row_numbers), name, decimal)

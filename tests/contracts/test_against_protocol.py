@@ -1,0 +1,61 @@
+"""The contracts and `protocol/` must agree on every tally, payment and punishment."""
+
+import random
+
+import pytest
+
+from fedledger.protocol.task import WHOLE, Standing, seats
+from fedledger.protocol.verdict import Entry, Reason, Verdict, is_far, is_flagged, strikes_after, tally
+from tests.task_driver import TaskDriver
+
+COMMON = [Reason.ACCEPTED] * 12 + [Reason.HARMFUL] * 6 + list(Reason)
+
+
+def ballots_for(rng, updates, verifiers):
+    """Mostly near one another, with some that are far, and some that no honest program would send."""
+    truth = [(rng.randrange(WHOLE // updates), rng.randrange(WHOLE), rng.choice(COMMON)) for _ in range(updates)]
+
+    def ballot():
+        spread, dissent = rng.choice([(0, 0), (30, 0.1), (900, 0.2), (16_383, 0.6)])
+        entries = (
+            Entry(
+                min(16_383, score + rng.randint(0, spread)),
+                clip,
+                rng.randrange(16) if rng.random() < dissent else reason,
+            )
+            for score, clip, reason in truth
+        )
+        return Verdict(rng.randint(0, spread), tuple(entries))
+
+    return [ballot() for _ in range(verifiers)]
+
+
+@pytest.mark.parametrize(("seed", "trainers", "verifiers"), [(0, 9, 3), (1, 17, 4), (2, 12, 5), (3, 24, 7)])
+def test_random_rounds(chain, seed, trainers, verifiers):
+    rng, driver = random.Random(seed), TaskDriver(chain, trainers, verifiers, rounds=5)
+    strikes, earned, flagged, fees = [0] * trainers, [0] * trainers, set(), [0] * verifiers
+    for _ in range(5):
+        roster = seats(driver.progress.roster)
+        assert roster == [seat for seat in range(trainers) if seat not in flagged]
+        if len(roster) < 3:
+            break
+        ballots = ballots_for(rng, len(roster), verifiers)
+        (scored,) = (
+            event
+            for receipt in driver.round(ballots)
+            for event in driver.tasks.emitted(receipt)
+            if event.name == "Scored"
+        )
+        agreed = tally(ballots, verifiers // 2 + 1)
+        assert Verdict.from_words(scored.args["verdict"], len(roster)) == agreed
+        for seat, ballot in enumerate(ballots):
+            fees[seat] += driver.terms.verifier_fee * (not is_far(ballot, agreed))
+        for seat, entry, pay in zip(roster, agreed.entries, agreed.pay(driver.terms.round_reward), strict=True):
+            strikes[seat], earned[seat] = strikes_after(strikes[seat], entry.reason), earned[seat] + pay
+            flagged |= {seat} if is_flagged(strikes[seat], entry.reason) else set()
+
+        members = [driver.tasks.member(driver.task, account.address) for account in driver.trainers]
+        assert [(member.strikes, member.earned) for member in members] == list(zip(strikes, earned, strict=True))
+        assert {member.seat for member in members if member.standing == Standing.PUNISHED} == flagged
+        assert [driver.tasks.member(driver.task, account.address).earned for account in driver.verifiers] == fees
+    assert flagged and any(earned)

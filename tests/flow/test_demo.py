@@ -1,0 +1,162 @@
+import csv
+import io
+import json
+import struct
+
+import httpx
+import numpy as np
+import pytest
+
+from fedledger.party.blobs import TaskBlobs
+from fedledger.party.connection import connect
+from fedledger.party.home import Home
+from fedledger.party.keys import development_keys
+from fedledger.party.view import TaskView
+from fedledger.protocol.errors import BadBlob, BadInput, CheckFailed, Reverted
+from fedledger.protocol.task import ETHER
+from fedledger.simulation.demo_data import breast_cancer
+from tests.commands import call, call_json, run
+
+
+def predicted(demo, *flags, rows=None):
+    return list(csv.DictReader(io.StringIO(call("predict", rows or demo.rows, "--home", demo.home, *flags).stdout)))
+
+
+def test_honest_clinics_are_paid_and_the_poisoner_is_slashed(demo):
+    *clinics, poisoner = demo.printed["trainers"]
+    assert all(clinic["reward"] > 0 and clinic["slashed"] == 0 and clinic["balance_change"] > 0 for clinic in clinics)
+    assert (poisoner["reward"], poisoner["slashed"]) == (0, ETHER)
+    assert poisoner["balance_change"] < -ETHER
+    assert demo.printed["metrics"]["accuracy"] > 0.93
+    assert len(demo.printed["baselines"]) == 7
+
+
+def test_everyone_has_taken_their_money_out(demo):
+    with connect(Home(demo.home)) as connection:
+        chain = connection.ledger.chain
+        assert chain.balance(connection.ledger.tasks.address) == 0
+        assert chain.balance(connection.ledger.consortium.call("treasury")) == ETHER
+
+
+def test_local_and_on_chain_predictions_are_identical(demo, tmp_path):
+    patients = breast_cancer()
+    patients.drop(columns="diagnosis").iloc[:, ::-1].to_csv(rows := tmp_path / "all.csv", index=False)
+    local = predicted(demo, rows=rows)
+    assert local == predicted(demo, "--on-chain", rows=rows)
+    assert np.mean([row["prediction"] for row in local] == patients.diagnosis) > 0.95
+
+
+def test_contributions_add_up_to_the_score(demo):
+    for row in predicted(demo, "--explain"):
+        parts = [float(value) for name, value in row.items() if name.startswith("contribution:")]
+        assert len(parts) == 30
+        assert float(row["baseline"]) + sum(parts) == pytest.approx(float(row["score"]), abs=1e-9)
+
+
+def test_no_row_and_no_unpublished_weight_is_in_the_clear(demo):
+    with connect(Home(demo.home)) as connection:
+        view, chain = TaskView(connection), connection.ledger.chain
+        blobs = TaskBlobs(view, connection.store.get, development_keys(Home(demo.home)).secret)
+        tensors = [blobs.model(record.digest) for record in view.history.rounds.values()]
+        tensors += [
+            blobs.update(record, seat, view.history.model_before(number))
+            for number, record in view.history.rounds.items()
+            for seat in record.updates
+        ]
+        blocks = [
+            chain.request("eth_getBlockByNumber", hex(number), True) for number in range(chain.block_number() + 1)
+        ]
+        haystack = [bytes.fromhex(sent["input"][2:]) for block in blocks for sent in block["transactions"]]
+        haystack += [bytes.fromhex(log["data"][2:]) for log in chain.request("eth_getLogs", {"fromBlock": "0x0"})]
+        with httpx.Client(base_url=f"{connection.own_network().ipfs_url}/api/v0/", trust_env=False) as ipfs:
+            names = [json.loads(line)["Ref"] for line in ipfs.post("refs/local").text.splitlines()]
+            haystack += [ipfs.post("block/get", params={"arg": name}).content for name in names]
+        verification_row = blobs.verification_set()["features"][0]
+
+    def spellings(numbers):
+        texts = [separator.join(f"{number:g}" for number in numbers).encode() for separator in (",", ", ")]
+        wads = b"".join(int(np.rint(number * 1e18)).to_bytes(32, signed=True) for number in numbers)
+        return [*texts, wads, *(struct.pack(f"<{len(numbers)}{kind}", *numbers) for kind in "fd")]
+
+    needles = [needle for row in breast_cancer().iloc[:, :4].to_numpy() for needle in spellings(row)]
+    needles += [needle for weights in tensors for needle in spellings(weights["layers.0.weight"][0, :4].tolist())]
+    everything = b"".join(haystack)
+    assert len(names) > 50
+    assert b"malignant" in everything, "the search does see the public spec"
+    assert verification_row[:4].tobytes() in needles, "the search does spell rows as they are stored"
+    assert not [needle for needle in needles if needle in everything]
+    assert not list(demo.home.rglob("*.parquet"))
+
+
+def test_each_party_opens_only_what_it_may(demo):
+    def blobs_of(folder):
+        return TaskBlobs(
+            view, connection.store.get, development_keys(Home(demo.home / "simulations" / "1" / folder)).secret
+        )
+
+    with connect(Home(demo.home)) as connection:
+        view = TaskView(connection)
+        final, first = view.progress.model_digest, view.history.round(0).digest
+        assert len(blobs_of("verifier-1").verification_set()["targets"]) >= 100
+        assert blobs_of("owner").update(view.history.round(1), 0, first)
+        assert blobs_of("trainer-1").model(final, on_roster=True)
+        for forbidden in (
+            blobs_of("owner").verification_set,
+            blobs_of("trainer-1").verification_set,
+            lambda: blobs_of("trainer-1").update(view.history.round(1), 1, first),
+            lambda: blobs_of("trainer-5").model(final, on_roster=True),
+        ):
+            with pytest.raises(BadBlob):
+                forbidden()
+
+
+def test_anyone_can_verify_the_contract(demo, tmp_path):
+    with connect(Home(demo.home)) as connection:
+        outsider = (
+            "--rpc-url",
+            connection.own_network().rpc_url,
+            "--registry",
+            connection.ledger.registry.address,
+            "--home",
+            tmp_path,
+        )
+        assert call_json("verify", demo.printed["contract"], *outsider)["model_digest"] == demo.printed["model_digest"]
+        account, code = (
+            development_keys(Home(demo.home)).account,
+            connection.ledger.chain.code(demo.printed["contract"]),
+        )
+        creation = b"\x61" + len(code).to_bytes(2) + bytes.fromhex("80600a5f395ff3") + code
+        impostor = connection.ledger.chain.send(account, None, creation).created
+    with pytest.raises(CheckFailed, match="whatever it claims"):
+        call("verify", impostor, *outsider)
+
+
+def test_status_imports_neither_torch_nor_web3(demo):
+    imported = run("status", "--home", demo.home, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
+    assert "fedledger.party.status" in imported
+    assert not {"torch", "web3"} & set(imported)
+
+
+def test_monitoring_records_a_model_that_has_gone_bad(demo, tmp_path):
+    drifted = breast_cancer()
+    drifted["diagnosis"] = drifted.diagnosis.sample(frac=1, random_state=0).to_numpy()
+    drifted.to_csv(tmp_path / "new.csv", index=False)
+    result = call_json("auditor", "monitor", tmp_path / "new.csv", "--home", demo.home, status=1)
+    assert "constant answer" in result["objections"][0]
+    call("auditor", "report", tmp_path / "dossier.html", "--home", demo.home)
+    assert "on 569 new rows" in (tmp_path / "dossier.html").read_text()
+
+
+def test_a_suspended_model_stops_answering_and_revocation_is_final(demo):
+    def auditor(*args):
+        call("auditor", *args, "--task", 1, "--reason", "drift", "--home", demo.home)
+
+    auditor("suspend")
+    for flags in ((), ("--on-chain",)):
+        with pytest.raises(BadInput, match="suspended"):
+            predicted(demo, *flags)
+    auditor("suspend", "--lift")
+    assert len(predicted(demo, "--on-chain")) == 6
+    auditor("revoke")
+    with pytest.raises(Reverted, match="revoked"):
+        auditor("suspend", "--lift")

@@ -1,0 +1,71 @@
+import os
+import signal
+
+import httpx
+import psutil
+import pytest
+from eth_account import Account
+
+from fedledger.contracts.chain import Chain, NodeRefusal
+from fedledger.network.journal import Journal
+from fedledger.party.faucet import fund
+from fedledger.party.home import Home
+from fedledger.protocol.errors import BadInput, Unavailable
+from tests.commands import eventually, network_up, start_network
+
+
+def test_only_standard_methods_pass_and_none_from_a_web_page(tmp_path):
+    with network_up(tmp_path, "--no-ipfs") as announced:
+        chain = Chain.at(announced["rpc_url"])
+        for method in ("anvil_setBalance", "evm_revert", "eth_sendTransaction"):
+            with pytest.raises(NodeRefusal, match="does not offer"):
+                chain.request(method)
+        call = {"jsonrpc": "2.0", "id": 1, "method": "eth_chainId"}
+        assert (
+            httpx.post(announced["rpc_url"], json=call, headers={"Origin": "null"}, trust_env=False).status_code == 403
+        )
+
+
+@pytest.mark.parametrize("block_seconds", [0, 0.1])
+def test_every_acknowledged_transaction_survives_kill_9(tmp_path, block_seconds):
+    process, announced = start_network(tmp_path, "--no-ipfs", "--block-seconds", block_seconds)
+    chain, account = Chain.at(announced["rpc_url"]), Account.create()
+    try:
+        for wei in range(1, 11):
+            fund(Home(tmp_path), chain, account.address, wei)
+        tip, children = chain.block(), psutil.Process(process.pid).children(recursive=True)
+    finally:
+        process.kill()
+        process.wait()
+    eventually(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
+    with (tmp_path / "network/chain/journal").open("a") as journal:
+        journal.write("tx 0x02f8")  # a write that the crash cut short
+
+    with network_up(tmp_path, "--no-ipfs") as again:
+        assert again["rpc_url"] == announced["rpc_url"]
+        assert chain.balance(account.address) == 55
+        assert chain.block(int(tip["number"], 16))["hash"] == tip["hash"]
+
+
+@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux's prlimit")
+def test_a_transaction_that_cannot_be_journalled_is_refused_and_not_mined(tmp_path):
+    process, announced = start_network(tmp_path, "--no-ipfs")
+    try:
+        chain, account, gateway = Chain.at(announced["rpc_url"]), Account.create(), psutil.Process(process.pid)
+        limits = gateway.rlimit(psutil.RLIMIT_FSIZE)
+        gateway.rlimit(psutil.RLIMIT_FSIZE, ((tmp_path / "network/chain/journal").stat().st_size + 20, limits[1]))
+        with pytest.raises(Unavailable, match="cannot write its journal"):
+            fund(Home(tmp_path), chain, account.address, 1)
+        gateway.rlimit(psutil.RLIMIT_FSIZE, limits)
+        fund(Home(tmp_path), chain, account.address, 10)
+    finally:
+        os.kill(process.pid, signal.SIGTERM)
+        process.wait()
+    with network_up(tmp_path, "--no-ipfs"):
+        assert chain.balance(account.address) == 10
+
+
+def test_a_newer_journal_is_refused(tmp_path):
+    (tmp_path / "journal").write_text("fedledger-journal 2\n")
+    with pytest.raises(BadInput, match="format version 2"):
+        Journal(tmp_path / "journal")
