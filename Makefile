@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FORGE := .toolchain/forge
 
-.PHONY: demo test test-slow lint format contracts wheel-check bench clean
+.PHONY: demo test test-slow lint format slither wheel-check bench contracts clean
 
 demo: .venv/.installed
 	$(BIN)/fedledger demo --home .demo
@@ -12,7 +12,7 @@ test: .venv/.developing .toolchain/solc
 	$(FORGE) test
 
 test-slow: .venv/.developing
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -n 2 --dist loadfile
 
 lint: .venv/.developing .toolchain/solc
 	$(BIN)/ruff check
@@ -26,6 +26,15 @@ format: .venv/.developing .toolchain/solc
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 	$(FORGE) fmt
+
+slither: .toolchain/solc .toolchain/slither/bin/slither
+	PATH="$(CURDIR)/.toolchain:$$PATH" .toolchain/slither/bin/slither .
+
+wheel-check: .venv/.developing
+	PYTHON=$(PYTHON) tools/check_wheel.sh
+
+bench: .venv/.developing
+	$(BIN)/python -m benchmarks $(ONLY)
 
 contracts: .toolchain/solc
 	$(BIN)/python tools/solidity.py build
@@ -44,3 +53,8 @@ clean:
 
 .toolchain/solc: tools/solidity.py tools/solc.js | .venv/.developing
 	$(BIN)/python tools/solidity.py setup
+
+# Apart from the rest, since Slither needs an older web3.
+.toolchain/slither/bin/slither: | .toolchain/solc
+	$(PYTHON) -m venv .toolchain/slither
+	.toolchain/slither/bin/pip install --quiet --constraint constraints.txt slither-analyzer

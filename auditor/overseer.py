@@ -20,9 +20,6 @@ class Overseer(Reconciler):
 
     ROLE = Role.AUDITOR
 
-    decides = False
-    """Whether it rules on appeals and ends the review by itself."""
-
     _kept = 0
 
     @cached_property
@@ -36,23 +33,10 @@ class Overseer(Reconciler):
     def act(self) -> bool:
         self._keep_evidence()
         self._follow_quality()
-        if not self.decides:
-            return False
-        latest = {
-            event.args["account"]: event.name for event in self.view.history.named("Appealed", "Cleared", "Slashed")
-        }
-        if "Appealed" in latest.values():
-            for account, ruling in cases.settle(self.view, self.keys).items():
-                log.info("%s is %s. %s", account, "slashed" if ruling.guilty else "cleared", ruling.reason)
-            return True
-        if self.view.progress.phase == Phase.REVIEW:
-            findings = certification.certify(self.view, self.keys)
-            log.info("Rejected: %s" if findings.objections else "Certified.%s", " ".join(findings.objections))
-            return True
         return False
 
     def is_done(self) -> bool:
-        return self.view.progress.phase >= (Phase.CERTIFIED if self.decides else Phase.REVIEW)
+        return self.view.progress.phase >= Phase.REVIEW
 
     def _keep_evidence(self) -> None:
         events = self.view.history.events
@@ -68,3 +52,25 @@ class Overseer(Reconciler):
         if progress.phase == Phase.TRAIN and (finished := progress.round - 1) not in self._curve:
             self._curve[finished] = self.bench.measure(finished, self.blobs.model(progress.model_digest))
             self.connection.home.observe(self.view.id, curve=tuple(self._curve.values()))
+
+
+class Decider(Overseer):
+    """Also rules on appeals, and ends the review."""
+
+    def act(self) -> bool:
+        super().act()
+        latest = {
+            event.args["account"]: event.name for event in self.view.history.named("Appealed", "Cleared", "Slashed")
+        }
+        if "Appealed" in latest.values():
+            for account, ruling in cases.settle(self.view, self.keys).items():
+                log.info("%s is %s. %s", account, "slashed" if ruling.guilty else "cleared", ruling.reason)
+            return True
+        if self.view.progress.phase == Phase.REVIEW:
+            findings = certification.certify(self.view, self.keys)
+            log.info("Rejected: %s" if findings.objections else "Certified.%s", " ".join(findings.objections))
+            return True
+        return False
+
+    def is_done(self) -> bool:
+        return self.view.progress.phase.ended

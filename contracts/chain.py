@@ -173,8 +173,8 @@ class Chain:
         call = {"from": account.address, "data": f"0x{data.hex()}", "value": hex(value)} | ({"to": to} if to else {})
         try:
             gas = int(self.request("eth_estimateGas", call), 16)
-            nonce = self.request("eth_getTransactionCount", account.address, "pending" if shared_account else "latest")
-            unsigned = {"chainId": self.id, "nonce": int(nonce, 16), "data": data, "value": value}
+            nonce = self._nonce(account.address, "pending" if shared_account else "latest")
+            unsigned = {"chainId": self.id, "nonce": nonce, "data": data, "value": value}
             unsigned |= {"gas": min(GAS_CAP, gas + gas // 8 + spare_gas)} | ({"to": to} if to else {})
             receipt = self._mine(account, unsigned)
         except NodeRefusal as refusal:
@@ -209,7 +209,7 @@ class Chain:
                     ) from None
                 if not refusal.says("nonce too low", "already known", "already imported"):
                     raise
-            if receipt := self._confirmed(sent):
+            if receipt := self._confirmed(sent, account.address, unsigned["nonce"]):
                 return receipt
         raise Unavailable(
             f"Transaction {sent[-1]} is still not mined after {_FEE_RAISES} offers. Check that the chain makes blocks."
@@ -223,7 +223,7 @@ class Chain:
         tip = int(self.request("eth_maxPriorityFeePerGas"), 16)
         return {"maxFeePerGas": 2 * int(base_fee, 16) + tip, "maxPriorityFeePerGas": tip}
 
-    def _confirmed(self, sent: list[str]) -> Receipt | None:
+    def _confirmed(self, sent: list[str], sender: Address, nonce: int) -> Receipt | None:
         """Asks for the receipt afresh each time, since a reorganisation takes it away."""
         give_up, pause = time.monotonic() + self._patience, 0.005
         while True:
@@ -232,5 +232,19 @@ class Chain:
                 return receipt
             if not receipt and time.monotonic() > give_up:
                 return None
+            # A node that has lost this transaction, or one before it, will never mine it; the caller must decide afresh.
+            if (
+                not receipt
+                and pause >= 1
+                and self._nonce(sender, "pending") <= nonce
+                and not self._is_next(sent[-1], sender, nonce)
+            ):
+                raise Reverted("Overtaken", "A reorganisation undid this transaction, or an earlier one. Try again.")
             time.sleep(pause)
             pause = min(1, pause * 1.5)
+
+    def _is_next(self, transaction: str, sender: Address, nonce: int) -> bool:
+        return self._nonce(sender, "latest") >= nonce and bool(self.request("eth_getTransactionByHash", transaction))
+
+    def _nonce(self, sender: Address, block: str) -> int:
+        return int(self.request("eth_getTransactionCount", sender, block), 16)

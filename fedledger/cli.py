@@ -19,7 +19,7 @@ from fedledger.commands import (
     verifier,
 )
 from fedledger.commands.options import group
-from fedledger.commands.output import NoteHandler, note
+from fedledger.commands.output import PlainFormatter, note
 from fedledger.protocol.errors import FedledgerError
 
 app = group("Federated learning governed by a blockchain. Start with `fedledger demo`.")
@@ -35,7 +35,10 @@ def main() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     logger = logging.getLogger("fedledger")
-    logger.addHandler(NoteHandler())
+    logging.raiseExceptions = False  # a log on a full disk must not stop a role
+    handler = logging.StreamHandler()
+    handler.setFormatter(PlainFormatter())
+    logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:

@@ -81,8 +81,8 @@ class Consortium(ExitStack):
         file = self.root / "task.toml"
         file.unlink(missing_ok=True)
         sample = () if code or "--from" in init_flags else (self.root / "verification.csv", "--label", "diagnosis")
-        self.do("owner", "init", *sample, *code, "--output", file, *init_flags)
-        for before, after in (("verifiers = 3", f"verifiers = {len(self.verifiers)}"), *edits):
+        self.do("owner", "init", *sample, *code, "--output", file, "--verifiers", len(self.verifiers), *init_flags)
+        for before, after in edits:
             file.write_text(file.read_text().replace(before, after))
         return self.do("owner", "propose", file, *code)["task"]
 

@@ -1,6 +1,7 @@
 """A trainer's part in a round: training on its own rows, and submitting the update."""
 
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -42,10 +43,18 @@ class Trainer(Reconciler):
 
     def act(self) -> bool:
         progress = self.view.progress
-        if progress.awaits(Phase.TRAIN, self.seat):
-            return self._submit()
-        if progress.phase <= Phase.AGGREGATE and not has_seat(progress.enrolled, self.seat):
-            return self._return()
+        outbox = self.directory / "updates" / f"{progress.round}-{progress.model_digest.hex()}"
+        if progress.awaits(Phase.TRAIN, self.seat) and (outbox.exists() or not self._budget_is_spent()):
+            self._submit(outbox)
+            return True
+        if progress.phase > Phase.AGGREGATE:
+            return False
+        if not has_seat(progress.enrolled, self.seat):
+            return not self._budget_is_spent() and self._return()
+        if progress.round < self.view.summary.terms.rounds and self._budget_is_spent():
+            self.send("optOut")
+            log.warning("The privacy budget is spent, so this trainer has left task %d.", self.view.id)
+            return True
         return False
 
     def is_done(self) -> bool:
@@ -70,21 +79,13 @@ class Trainer(Reconciler):
     def store(self, update: Weights) -> Cid:
         return self.connection.store.put(self.sealed(update))
 
-    def _submit(self) -> bool:
+    def _submit(self, outbox: Path) -> None:
         progress = self.view.progress
-        outbox = self.directory / "updates" / f"{progress.round}-{progress.model_digest.hex()}"
         if not outbox.exists():
-            if self._budget_is_spent():
-                if self._has_left():
-                    return False
-                self.send("optOut")
-                log.warning("The privacy budget is spent, so this trainer has left task %d.", self.view.id)
-                return True
             write_private(outbox, self.store(self.update(self.blobs.model(progress.model_digest, on_roster=True))))
         self.send("submit", progress.round, outbox.read_bytes())
         self._returns = 0
         log.info("Round %d: submitted an update.", progress.round)
-        return True
 
     def _budget_is_spent(self) -> bool:
         """Every update in the outbox may have been seen, also one whose round a reorganisation undid."""

@@ -47,7 +47,8 @@ def application(records: Records) -> FastAPI:
                 page = build()
             except FedledgerError as error:
                 if not isinstance(error, BadInput):
-                    records.connection.revive()
+                    with suppress(FedledgerError):
+                        records.connection.revive()
                 return HTMLResponse(
                     render("error", {"message": str(error)}), 404 if isinstance(error, BadInput) else 503, _HEADERS
                 )

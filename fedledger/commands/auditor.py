@@ -275,13 +275,9 @@ def run(
     password_file: PasswordFile = None,
 ) -> None:
     """Pin every blob and follow the model's quality, until training ends."""
-    from fedledger.auditor.overseer import Overseer
-    from fedledger.commands.access import acting
+    from fedledger.auditor.overseer import Decider, Overseer
 
-    with acting(home, password_file, task) as (view, keys):
-        overseer = Overseer(view.connection, keys, view.id)
-        overseer.decides = decide
-        members.take_part(overseer)
+    members.take_part(Decider if decide else Overseer, task, home, password_file)
 
 
 @app.command()

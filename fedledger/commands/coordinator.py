@@ -43,6 +43,7 @@ def init(
     trainers: Annotated[
         int | None, typer.Option(show_default="3", help="How many must join before training starts.")
     ] = None,
+    verifiers: Annotated[int | None, typer.Option(show_default="3")] = None,
     epsilon: Annotated[float | None, typer.Option(help="Each trainer's differential privacy budget.")] = None,
     code: Code = None,
     classes: Annotated[int, typer.Option(min=0, max=1000, help="How many classes a custom model tells apart.")] = 0,
@@ -69,7 +70,9 @@ def init(
         draft, notes = drafting.from_sample(sample, label, family, regression, merges(merge), drop or (), group)
     else:
         raise BadInput("Give a sample table and --label; or --code with --classes or --regression; or --from TASK.")
-    draft = drafting.amended(draft, purpose, {"rounds": rounds, "trainers": trainers, "epsilon": epsilon})
+    draft = drafting.amended(
+        draft, purpose, {"rounds": rounds, "trainers": trainers, "verifiers": verifiers, "epsilon": epsilon}
+    )
     output.write_text(draft.to_toml(), encoding="utf-8")
     note(*notes)
     report(
@@ -107,11 +110,9 @@ def propose(
 @app.command()
 def run(task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None) -> None:
     """Aggregate each round, until the task ends."""
-    from fedledger.commands.access import acting
     from fedledger.coordinator.owner import Owner
 
-    with acting(home, password_file, task) as (view, keys):
-        members.take_part(Owner(view.connection, keys, view.id))
+    members.take_part(Owner, task, home, password_file)
 
 
 @app.command()

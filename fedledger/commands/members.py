@@ -8,9 +8,12 @@ import typer
 
 from fedledger.commands.options import DEFAULT_HOME, HomePath, Json, PasswordFile, Task, address
 from fedledger.commands.output import note, report, table
+from fedledger.protocol.errors import BadInput
 from fedledger.protocol.task import Admission, Role, in_ether
 
 if TYPE_CHECKING:
+    from fedledger.party.connection import Connection
+    from fedledger.party.keys import Keys
     from fedledger.party.reconciler import Reconciler
 
 
@@ -132,10 +135,23 @@ def unpin(task: Task = None, home: HomePath = DEFAULT_HOME, as_json: Json = Fals
     )
 
 
-def take_part(role: "Reconciler") -> None:
-    note(f"Taking part in task {role.view.id} as {role.ROLE.words}. Ctrl-C stops it, and the same command resumes.")
-    _ = role.connection.store  # the others may need this home's blobs before it needs theirs
-    role.run()
+def take_part(
+    kind: "Callable[[Connection, Keys, int], Reconciler]", task: int | None, home: Path, password_file: Path | None
+) -> None:
+    from fedledger.commands.access import signing
+    from fedledger.party.reconciler import patiently
+    from fedledger.party.view import latest_task_of
+
+    def seated() -> "Reconciler":
+        if not (chosen := task or latest_task_of(connection, keys.address)):
+            raise BadInput(f"{keys.address} has no role in any task. Propose, approve or join one first.")
+        _ = connection.store  # the others may need this home's blobs before it needs theirs
+        return kind(connection, keys, chosen)
+
+    with signing(home, password_file) as (connection, keys):
+        role = patiently(seated, connection)
+        note(f"Taking part in task {role.view.id} as {role.ROLE.words}. Ctrl-C stops it, and the same command resumes.")
+        role.run()
     note(f"Nothing more to do in task {role.view.id}, whose phase is {role.view.progress.phase.words}.")
 
 

@@ -67,9 +67,9 @@ def evaluation_lines(evaluation: "Evaluation") -> list[str]:
     ]
 
 
-class NoteHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage())
+class PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return plain(record.getMessage())
 
 
 def _jsonable(value: Any) -> Any:

@@ -111,11 +111,9 @@ def join(
 @app.command()
 def run(task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None) -> None:
     """Train in each round of a task that this site has joined, until it ends."""
-    from fedledger.commands.access import acting
     from fedledger.trainer.trainer import Trainer
 
-    with acting(home, password_file, task) as (view, keys):
-        members.take_part(Trainer(view.connection, keys, view.id))
+    members.take_part(Trainer, task, home, password_file)
 
 
 @app.command()

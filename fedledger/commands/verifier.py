@@ -47,8 +47,6 @@ def join(
 @app.command()
 def run(task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None) -> None:
     """Judge each round, until the task ends."""
-    from fedledger.commands.access import acting
     from fedledger.verifier.verifier import Verifier
 
-    with acting(home, password_file, task) as (view, keys):
-        members.take_part(Verifier(view.connection, keys, view.id))
+    members.take_part(Verifier, task, home, password_file)

@@ -90,8 +90,6 @@ class NetworkLearner(Learner):
 class SvmLearner(NetworkLearner):
     """A linear SVM on the Nyström features of centres drawn from the schema, which are therefore nobody's rows."""
 
-    input_layer = None
-
     def __init__(self, spec: Spec, device: str) -> None:
         rng = np.random.default_rng(spec.seed)
         self._centres = _SVM_CENTRE_SPREAD * _synthetic_rows(spec.data, spec.model.centres, rng)

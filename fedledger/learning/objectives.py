@@ -61,7 +61,7 @@ class Classification:
 
 
 class Regression:
-    poisoned_agreement = -0.3  # a small honest site can overfit its way to none at all
+    poisoned_agreement = -0.5  # an honest site that sees only high values can overfit its way below zero
 
     def __init__(self, targets: Tensor) -> None:
         self._targets = targets

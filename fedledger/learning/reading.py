@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections import Counter
 from itertools import islice
@@ -159,7 +160,11 @@ def _text_column(name: str, codes: Any, texts: list[str], decimal: str | None) -
 def _consistency(lines: list[str], delimiter: str) -> int:
     """How many of the first rows have the commonest number of cells, if that is more than one."""
     rows = csv.reader(lines[:_SAMPLE_ROWS], delimiter=delimiter, skipinitialspace=True)
-    widths = Counter(len(row) for row in rows if _filled(row) > 1)
+    # A tab beside a comma or a semicolon is padding.
+    is_padding = delimiter == "\t" and all(
+        re.search(r"[,;] *\t|\t *[,;]", line) for line in lines[:_SAMPLE_ROWS] if "\t" in line
+    )
+    widths = Counter(len(row) for row in rows if _filled(row) > 1 and not is_padding)
     return max(widths.values(), default=0)
 
 

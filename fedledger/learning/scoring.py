@@ -23,12 +23,12 @@ GREAT_HARM = 3.0
 LOST_AGREEMENT = 0.7
 OPPOSED = -0.3
 WORK = 3.0
-WORK_CAP = 0.1
-OPPOSED_HARM = 0
+WORK_CAP = 0.25
 NOISE_EFFECT = 2.0
 DUPLICATE = 0.999
 ECHO = 0.9
-UNUSUAL = 1.6
+UNUSUAL = 1.27
+UNTRAINED = 0.8
 CLIP = 3.0
 KEEP = 0.02
 MIXING_STEPS = 20
@@ -58,7 +58,9 @@ class Judge:
         self._examples = verification
         self._noisy = noisy
         self._objective = objective_for(learner.label, verification.targets)
-        self._whitener = _whitener(verification.inputs) if learner.input_layer else None
+        self._whitener: Tensor | None = None
+        if learner.input_layer:
+            self._whitener, self._novelty = _whitener(verification.inputs)
 
     def verdict(
         self,
@@ -113,10 +115,11 @@ class Judge:
                 Reason.HARMFUL: harms(self._objective.poisoned_agreement) & may_punish,
                 Reason.NO_WORK: self._shows_no_work(round_, is_noise),
                 Reason.OPPOSED: (_cosines(round_, round_.reference[None])[:, 0] <= OPPOSED * round_.slack)
-                & (harm[:-1] >= OPPOSED_HARM),
+                & (harm[:-1] >= 1),
                 Reason.DUPLICATE: self._is_echo(round_, is_noise),
-                Reason.UNUSUAL_INPUTS: self._has_unusual_inputs(round_),
             }
+            helpful = ~torch.stack(list(checks.values())).any(dim=0) & (harm[:-1] < 1)
+            checks[Reason.UNUSUAL_INPUTS] = self._has_unusual_inputs(round_, helpful & (harm[-1] < UNTRAINED))
         reasons = torch.stack([failed * reason for reason, failed in checks.items()]).amax(dim=0)
 
         clips = (WHOLE * (CLIP * round_.reference.norm() / round_.sizes).clamp(max=1)).floor()
@@ -169,14 +172,20 @@ class Judge:
                 echoes[index] = is_noise(round_.steps[index] / round_.sizes[index] - closest[index] * source)
         return echoes
 
-    def _has_unusual_inputs(self, round_: _Round) -> Tensor:
-        """Whether the first layer changed along inputs that the verification set hardly has, as a trigger makes it."""
+    def _has_unusual_inputs(self, round_: _Round, needed: Tensor) -> Tensor:
+        """Whether the first layer changed along inputs that the verification set hardly has, as a trigger makes it.
+
+        If it would refuse every `needed` update, training would never start, so the least unusual one sets the bar.
+        """
         if self._whitener is None or self._learner.input_layer is None:
             return torch.zeros_like(round_.sizes, dtype=torch.bool)
         layer = self._learner.input_layer
         changes = torch.stack([self._learner.parts(step)[layer] for step in (*round_.steps, round_.reference)])
         rarity = (changes @ self._whitener).flatten(1).norm(dim=1) / (changes.flatten(1).norm(dim=1) + 1e-20)
-        unusual: Tensor = rarity[:-1] >= UNUSUAL * round_.slack * rarity[-1]
+        bar = UNUSUAL * round_.slack * self._novelty**0.5 * rarity[-1]
+        if needed.any() and (least := rarity[:-1][needed].min()) >= bar:
+            bar = 1.1 * least
+        unusual: Tensor = rarity[:-1] >= bar
         return unusual
 
     def _mix(self, round_: _Round, clips: Tensor, accepted: Tensor, loss: float) -> Tensor:
@@ -199,7 +208,9 @@ def _cosines(round_: _Round, others: Tensor) -> Tensor:
     return round_.steps @ functional.normalize(others, dim=1).T / round_.sizes[:, None]
 
 
-def _whitener(inputs: Tensor) -> Tensor:
+def _whitener(inputs: Tensor) -> tuple[Tensor, float]:
+    """Also how much rarer an ordinary row looks when it is not among those that the whitener was fitted to."""
     values, vectors = torch.linalg.eigh((inputs.T @ inputs / len(inputs)).double())
-    whitener: Tensor = (vectors / (values + 0.1 * values.mean()).sqrt()).float()
-    return whitener
+    whitener = (vectors / (values + 0.1 * values.mean() + 1e-12).sqrt()).float()
+    leverages = (inputs @ whitener).square().sum(dim=1) / len(inputs)
+    return whitener, float(((leverages / (1 - leverages).clamp(min=0.01)).sum() / leverages.sum()).sqrt())

@@ -34,14 +34,14 @@ def foundry(program: str) -> Path:
 
 
 def kubo() -> Path:
-    return _on_path("ipfs", KUBO_VERSION) or _conda_package("kubo", KUBO_VERSION) / "bin" / "ipfs"
+    return _on_path("ipfs", KUBO_VERSION) or conda_package("kubo", KUBO_VERSION) / "bin" / "ipfs"
 
 
 def node_directory() -> Path:
     """The folder that holds `node` and `npm`."""
     if npm := shutil.which("npm"):
         return Path(npm).parent
-    return _conda_package("nodejs", NODE_SERIES) / "bin"
+    return conda_package("nodejs", NODE_SERIES) / "bin"
 
 
 def npm_package(name: str, version: str) -> Path:
@@ -60,7 +60,7 @@ def npm_package(name: str, version: str) -> Path:
     return _installed(name, version, install) / "node_modules" / name
 
 
-def _conda_package(name: str, version: str) -> Path:
+def conda_package(name: str, version: str) -> Path:
     async def install(prefix: Path) -> None:
         import rattler
 

@@ -71,6 +71,7 @@ class Connection:
             self._network = None
             vars(self).pop("ledger", None)
         vars(self).pop("store", None)
+        _ = self.store
 
     def own_network(self) -> Network:
         if self._network is None:

@@ -7,7 +7,7 @@ are all the same case.
 import logging
 import time
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from fedledger.party.blobs import MODEL, TaskBlobs, seal
 from fedledger.party.connection import Connection
@@ -19,9 +19,33 @@ from fedledger.protocol.task import Cid, Phase, Role, Standing, seats
 
 log = logging.getLogger("fedledger")
 
-_LONGEST_PAUSE = 5.0
+T = TypeVar("T")
+
+_FIRST_PAUSE = 0.02
+_LONGEST_PAUSE = 3.0
 _LONGEST_GRACE = 60
 _TURN_TO_ADVANCE = (Role.OWNER, Role.VERIFIER, Role.AUDITOR, Role.TRAINER)
+
+
+def patiently(
+    step: Callable[[], T], connection: Connection, recover: Callable[[Exception], None] = lambda _: None
+) -> T:
+    """Repeats a step until it works. Whatever may pass, such as an outage or a full disk, is waited out."""
+    failure: Exception | None = None
+    pause, said = _FIRST_PAUSE, ""
+    while True:
+        try:
+            if failure:
+                connection.revive()
+                recover(failure)
+            return step()
+        except (Reverted, Unavailable, BadBlob, OSError) as error:
+            # A first revert usually means only that another member acted sooner.
+            if str(error) != said and (failure or not isinstance(error, Reverted)):
+                log.warning("%s Trying again.", said := str(error))
+            failure = error
+            time.sleep(pause)
+            pause = min(_LONGEST_PAUSE, 3 * pause)
 
 
 class Reconciler:
@@ -47,25 +71,15 @@ class Reconciler:
         return self.view.progress.phase.ended
 
     def run(self, until: Callable[[], bool] = lambda: False) -> None:
-        """Until the task has ended. Whatever may pass, such as an outage or a full disk, is waited out."""
-        failures, complaint = 0, ""
-        while not until():
-            try:
-                if failures:
-                    self.connection.revive()
-                    self.view.refresh()
-                if self._step():
-                    return
-                failures, complaint = 0, ""
-            except (Reverted, Unavailable, BadBlob, OSError) as error:
-                # A revert usually means only that another member acted first.
-                level = logging.DEBUG if isinstance(error, Reverted) and not failures else logging.WARNING
-                if str(error) != complaint and level == logging.WARNING:
-                    log.warning("%s Trying again.", complaint := str(error))
-                time.sleep(min(_LONGEST_PAUSE, 0.02 * 3**failures))
-                failures = min(failures + 1, 10)
-                if isinstance(error, Unavailable | OSError):
-                    self._overdue = None
+        """Until the task has ended."""
+
+        def recover(error: Exception) -> None:
+            self.view.refresh()
+            if isinstance(error, Unavailable | OSError):
+                self._overdue = None
+
+        while not until() and not patiently(self._step, self.connection, recover):
+            pass
 
     def catch_up(self) -> None:
         """Do what is due now and return, for a role that Flower's own runtime wakes."""

@@ -5,7 +5,7 @@ from dataclasses import astuple, replace
 
 from fedledger.auditor import cases
 from fedledger.auditor.approval import approve
-from fedledger.auditor.overseer import Overseer
+from fedledger.auditor.overseer import Decider
 from fedledger.coordinator.owner import Owner
 from fedledger.coordinator.proposing import propose
 from fedledger.coordinator.publishing import publish
@@ -98,9 +98,7 @@ class Script:
     def _role(self) -> Reconciler:
         actor, seat = self._actor, (self._connection, self._keys, self._view().id)
         if actor is None:
-            overseer = Overseer(*seat)
-            overseer.decides = True
-            return overseer
+            return Decider(*seat)
         if actor.role == Role.OWNER:
             return cheats.CheatingOwner(*seat) if actor.fault else Owner(*seat)
         if not actor.fault:

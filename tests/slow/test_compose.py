@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from fedledger.network.process import Child
+from fedledger.network.programs import conda_package
 from tests.commands import PATH, ROOT, eventually
 
 pytestmark = pytest.mark.slow
@@ -23,6 +24,12 @@ def test_each_service_has_its_own_volume_a_health_check_and_only_loopback_ports(
         assert service["healthcheck"]["test"]
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
     assert "\nUSER fedledger\n" in (ROOT / "Dockerfile").read_text()
+
+
+def test_compose_accepts_the_file():
+    compose = next(conda_package("docker-compose", "5").rglob("bin/docker-compose"))
+    command = [compose, "--file", ROOT / "compose.yaml", "config", "--format", "json"]
+    assert json.loads(subprocess.check_output(command))["services"].keys() == SERVICES.keys()
 
 
 def ip(*args):

@@ -75,7 +75,7 @@ def test_the_overview_says_what_to_run_and_keeps_names_as_text(page, url):
         page.click("text=Download participants.csv")
     rows = list(csv.reader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
     assert rows[-1][0] == f"'{HOSTILE}"
-    page.click("text=Task 2")
+    page.get_by_role("link", name="Task 2").click()
     assert "Waiting for an auditor's approval" in page.inner_text("#waiting")
 
 

@@ -120,6 +120,8 @@ contract MlpModel is DecisionModel {
         returns (uint256)
     {
         uint256 shift;
+        // Both shifts of a constant are meant: a power of two, and a look-up table.
+        // slither-disable-next-line incorrect-shift
         assembly ("memory-safe") {
             groups := add(sums, shl(5, groups))
             let magnitude := shl(exponent, 1)

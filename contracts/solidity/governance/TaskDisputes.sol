@@ -55,6 +55,7 @@ abstract contract TaskDisputes is TaskStore {
         if (accused.standing != Standing.Good) return;
         accused.standing = Standing.Punished;
         accused.caseDeadline = _after(task.reviewSeconds);
+        // slither-disable-next-line incorrect-equality
         if (accused.role == Role.Trainer) task.progress.enrolled &= ~uint128(1 << accused.seat);
         emit Punished(id, task.progress.round, account);
         consortium.changeReputation(account, -PUNISHMENT_REPUTATION);

@@ -1,0 +1,110 @@
+"""Many trainers, many rounds, a large model and a large table."""
+
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.report import table
+from benchmarks.timing import made_up_table, peak_bytes, simulate, timed
+from tests.consortium import Consortium
+
+LARGE_MODEL = """
+import numpy as np
+from torch import nn
+
+def model():
+    return nn.Sequential(nn.Linear(30, 3300), nn.ReLU(), nn.Linear(3300, 3300), nn.ReLU(), nn.Linear(3300, 2))
+
+loss = nn.functional.cross_entropy
+
+def load(path):
+    rows = np.loadtxt(path, np.float32, delimiter=",", skiprows=1)
+    return rows[:, :-1], rows[:, -1]
+"""
+
+
+def many_trainers(directory):
+    command = ["simulate", made_up_table(directory / "rows.csv", 10_000), "--label", "y", "--hidden", 16]
+    for trainers, verifiers in ((4, 3), (10, 3), (50, 5), (128, 9)):
+        flags = ["--trainers", trainers, "--verifiers", verifiers, "--rounds", 5, "--home", directory / str(trainers)]
+        run = simulate(*command, *flags, memory_at=[1])
+        seconds = run.per_round(3, 4)[0]
+        each = f"{1000 * seconds / (trainers * verifiers):.0f} ms for each trainer and verifier pair"
+        yield (
+            f"{trainers} trainers, {verifiers} verifiers",
+            f"{seconds:.2f} s a round ({each}); {run.round_ends[0][2] / 2**30:.1f} GiB in all",
+        )
+
+
+def many_rounds(directory):
+    file = made_up_table(directory / "rows.csv", 2000)
+    run = simulate("simulate", file, "--label", "y", "--rounds", 200, "--home", directory / "long", memory_at=[20, 199])
+    for first, last in ((2, 20), (181, 199)):
+        gas = np.mean([record["gas"] for record in run.result["rounds"][first - 1 : last]])
+        yield (
+            f"200 rounds: rounds {first} to {last}",
+            f"{run.per_round(first, last)[0]:.2f} s and {gas:,.0f} gas a round; "
+            f"{run.round_ends[last - 1][2] / 2**20:,.0f} MiB in all",
+        )
+    training = run.round_ends[-1][0] - run.round_ends[0][0]
+    yield (
+        "`audit` of those 200 rounds",
+        f"{timed('auditor', 'audit', '--home', directory / 'long')[0]:.0f} s, against {training:.0f} s of training",
+    )
+    yield "`status` there, starting the home's network", f"{timed('status', '--home', directory / 'long')[0]:.1f} s"
+
+
+def large_model(directory):
+    (code := directory / "large.py").write_text(LARGE_MODEL)
+    rows = made_up_table(directory / "rows.csv", 400)
+    for trainers in (3, 10):
+        (root := directory / f"large-{trainers}").mkdir()
+        with pytest.MonkeyPatch.context() as patch, Consortium(root, patch, trainers) as consortium:
+            edits = [("steps = 15", "steps = 2"), ("learning_rate = 0.5", "learning_rate = 0.05")]
+            task = consortium.propose(
+                "--classes", 2, "--rounds", 2, "--trainers", trainers, edits=edits, code=("--code", code)
+            )
+            consortium.do("auditor", "approve", "--task", task, "--data", rows, "--code", code)
+            for name in consortium.verifiers:
+                consortium.do(name, "join", "--task", task, "--code", code)
+            for index, name in enumerate(consortium.trainers):
+                site = made_up_table(root / "site.csv", 400 + index).rename(root / f"{name}.csv")
+                consortium.do(name, "join", "--task", task, "--code", code, "--data", site)
+            start = time.monotonic()
+            for name in ("auditor", *consortium.members):
+                consortium.start(name)
+            with ThreadPoolExecutor() as pool:
+                owner, verifier = pool.map(peak_bytes, (consortium.processes[name] for name in ("owner", "verifier-0")))
+            consortium.finish()
+            peaks = f"peak memory: owner {owner / 2**20:,.0f} MiB, verifier {verifier / 2**20:,.0f} MiB"
+            yield (
+                f"11M parameters, {trainers} trainers",
+                f"2 rounds and the review in {time.monotonic() - start:.0f} s; {peaks}",
+            )
+
+
+def large_table(directory):
+    (root := directory / "table").mkdir()
+    with pytest.MonkeyPatch.context() as patch, Consortium(root, patch) as consortium:
+        consortium.do(
+            "owner", "init", made_up_table(root / "sample.csv", 500, 50), "--label", "y", "--output", root / "task.toml"
+        )
+        consortium.do("owner", "propose", root / "task.toml")
+        for rows in (1000, 100_000, 1_000_000):
+            seconds, peak = timed(
+                "trainer", "check", "--data", made_up_table(root / "site.csv", rows, 50), "--home", root / "trainer-0"
+            )
+            yield f"a trainer loads {rows:,} rows × 50", f"{seconds:.1f} s, {peak / 2**20:,.0f} MiB"
+
+
+def run(parts=(many_trainers, many_rounds, large_model, large_table)):
+    with tempfile.TemporaryDirectory() as name:
+        return table(["case", "measured"], [row for part in parts for row in part(Path(name))])
+
+
+if __name__ == "__main__":
+    print(run())
