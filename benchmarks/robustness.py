@@ -75,7 +75,8 @@ def measure(rules, case, seed):
 def figures(results, rule):
     """`results` pairs each case with its measurements, one for each seed."""
     gaps, lists = {}, defaultdict(list)
-    for case, by_seed in results:
+    for case, measured in results:
+        by_seed = [one for one in measured if rule in one[0]]
         gaps[case] = np.mean([oracle.quality - outcomes[rule].quality for outcomes, oracle, _ in by_seed])
         for outcomes, oracle, honest in by_seed:
             outcome = outcomes[rule]
@@ -114,7 +115,9 @@ def collect(rules, seeds, workers=None):
 
 
 def _measure(names, job):
-    return measure({name: RULES[name] for name in names}, *job)
+    """The other rules take most of the time, so they get one seed."""
+    case, seed = job
+    return measure({name: RULES[name] for name in names if seed == SEEDS[0]}, case, seed)
 
 
 def run(rules=tuple(RULES)):

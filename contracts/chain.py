@@ -34,6 +34,7 @@ class Signer(Protocol):
 _RATE_LIMIT_PAUSES = (0.25, 0.5, 1, 2, 4, 8)
 _FEE_RAISE = 1.3  # nodes replace a waiting transaction only for a tenth more or so
 _FEE_RAISES = 8
+_QUOTE_SECONDS = 3
 _POLL_SECONDS = 0.5
 
 
@@ -68,6 +69,7 @@ class Chain:
         self._confirmations = confirmations
         self._patience = patience
         self._log_span: int | None = None
+        self._quote: tuple[float, dict[str, int]] = 0, {}
         self.id = int(self.request("eth_chainId"), 16)
 
     @classmethod
@@ -86,6 +88,11 @@ class Chain:
             )
 
         return cls(transport, confirmations, patience)
+
+    @property
+    def is_embedded(self) -> bool:
+        """The embedded chain never reorganises, and can wake those who watch it."""
+        return self.id == EMBEDDED_CHAIN_ID
 
     def request(self, method: str, *params: Any) -> Any:
         for pause in _RATE_LIMIT_PAUSES:
@@ -126,7 +133,7 @@ class Chain:
 
     def watch(self, address: Address, data: bytes, known: list[tuple[int, int]]) -> None:
         """Pause until it is worth calling a view again: `known` pairs the places of its words with their values."""
-        if self.id == EMBEDDED_CHAIN_ID:
+        if self.is_embedded:
             self.request("fedledger_watch", {"to": address, "data": f"0x{data.hex()}"}, known)
         else:
             time.sleep(_POLL_SECONDS)
@@ -216,6 +223,11 @@ class Chain:
         )
 
     def _fees(self) -> dict[str, int]:
+        if time.monotonic() > self._quote[0]:
+            self._quote = time.monotonic() + _QUOTE_SECONDS, self._ask_fees()
+        return self._quote[1]
+
+    def _ask_fees(self) -> dict[str, int]:
         """No mark-up on the node's suggestion: it follows recent tips, so on a quiet chain a mark-up would compound."""
         base_fee = self.block().get("baseFeePerGas")
         if base_fee is None:
@@ -232,7 +244,7 @@ class Chain:
                 return receipt
             if not receipt and time.monotonic() > give_up:
                 return None
-            # A node that has lost this transaction, or one before it, will never mine it; the caller must decide afresh.
+            # A node that has lost this transaction, or one before it, will never mine it.
             if (
                 not receipt
                 and pause >= 1

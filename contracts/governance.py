@@ -59,10 +59,10 @@ class Tasks(Contract):
         member: Member = self.call("member", task, account)
         return member
 
-    def watch(self, task: int, known: Progress) -> None:
-        """Pause for up to a few seconds, or until the phase or the round changes or the owner posts."""
+    def watch(self, task: int, known: Progress, watched: Sequence[str]) -> None:
+        """Pause for up to a few seconds, or until one of the watched fields changes."""
         names = [field.name for field in fields(known)]
-        words = [(names.index(name), int(getattr(known, name))) for name in ("phase", "round", "posted")]
+        words = [(names.index(name), int(getattr(known, name))) for name in watched]
         self.chain.watch(self.address, self.calldata("progress", task), words)
 
     def propose(self, account: Signer, terms: Terms) -> int:

@@ -13,7 +13,7 @@ from fedledger.protocol.errors import BadBlob, FedledgerError
 from fedledger.protocol.findings import MAX_FINDINGS_BYTES, Findings
 from fedledger.protocol.history import History, Round
 from fedledger.protocol.spec import MAX_BLOB_BYTES, MAX_SPEC_BYTES, Spec, parse
-from fedledger.protocol.task import NO_CID, Address, Cid, Summary
+from fedledger.protocol.task import MAX_TRAINERS, NO_CID, Address, Cid, Summary
 from fedledger.protocol.verdict import Reason
 from fedledger.storage import envelope
 from fedledger.storage.encryption import SecretKey, decrypt, encrypt
@@ -21,6 +21,8 @@ from fedledger.storage.ipfs import MissingBlob
 
 SEALED_KEY_BYTES = 16_384
 MODEL: envelope.Label = {"kind": "model"}
+
+_SMALL_BLOB_BYTES = 32_768  # kept in memory for a round or so, since a verifier reads each update twice
 
 Fetch = Callable[[Cid, int, float | None], bytes]
 """From a CID, a size limit and perhaps a time limit, to bytes that match the CID."""
@@ -47,13 +49,17 @@ def as_tensor(content: bytes) -> np.ndarray:
 
 def pinning(connection: Connection) -> Fetch:
     """Pins whatever it reads, so that each member's node keeps what that member relied on."""
-    pinned: set[Cid] = set()
+    recent: dict[Cid, bytes | None] = {}
 
     def fetch(cid: Cid, limit: int, seconds: float | None) -> bytes:
-        blob = connection.store.get(cid, limit, seconds)
-        if cid not in pinned:
+        blob = recent.get(cid)
+        if blob is None or len(blob) > limit:
+            blob = connection.store.get(cid, limit, seconds)
+        if cid not in recent:
             connection.store.pin(cid)
-            pinned.add(cid)
+            recent[cid] = blob if len(blob) <= _SMALL_BLOB_BYTES else None
+            if len(recent) > 2 * MAX_TRAINERS:
+                del recent[next(iter(recent))]
         return blob
 
     return fetch

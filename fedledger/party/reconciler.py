@@ -101,7 +101,7 @@ class Reconciler:
         elif self.is_done():
             return True
         else:
-            self.view.wait()
+            self.view.wait(each_phase=self.ROLE != Role.TRAINER)
         return False
 
     def _appeal(self) -> bool:

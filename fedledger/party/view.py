@@ -27,9 +27,8 @@ class EventFeed:
         known_number, known_hash = self._tip or (self._first - 1, None)
         if latest["hash"] == known_hash:
             return self._history
-        if known_hash not in (None, latest["parentHash"]) and known_hash != contract.chain.block(known_number).get(
-            "hash"
-        ):
+        extends = contract.chain.is_embedded or known_hash in (None, latest["parentHash"])
+        if not extends and known_hash != contract.chain.block(known_number).get("hash"):
             self._history, self._tip, known_number = History(), None, self._first - 1
         for event in contract.events(known_number + 1, number, self._subject, self._names):
             self._history.add(event)
@@ -61,18 +60,17 @@ class TaskView:
         before = self.progress
         self.progress, self.time = self.tasks.progress(self.id)
         self._history = None
-        settled = Phase.TRAIN <= before.phase <= Phase.AGGREGATE and self.progress.phase <= Phase.AGGREGATE
-        if not settled or (before.round, before.enrolled, before.roster) != (
-            self.progress.round,
-            self.progress.enrolled,
-            self.progress.roster,
-        ):
+        # While training runs, only a trainer's arrival changes what roles read from the summary.
+        seated = (before.enrolled, before.roster) == (self.progress.enrolled, self.progress.roster)
+        if not (seated and before.phase >= Phase.TRAIN and self.progress.phase <= Phase.AGGREGATE):
             self._summary = None
 
-    def wait(self) -> None:
+    def wait(self, each_phase: bool = True) -> None:
         """For a few seconds at most. An idle chain's clock stands still, so then the pending block gives the time."""
         before = self.progress
-        self.tasks.watch(self.id, before)
+        # The last round ends without a new number.
+        by_round = not each_phase and 0 < before.round < self.summary.terms.rounds and before.phase < Phase.REVIEW
+        self.tasks.watch(self.id, before, ("round",) if by_round else ("phase", "round", "posted"))
         self.refresh()
         if self.progress == before:
             self.time = self.tasks.clock()

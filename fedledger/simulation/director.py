@@ -45,7 +45,7 @@ def direct(
     view, seconds = TaskView(connection, task), dict[int, float]()
     ended, since = _rounds_ended(view), None
     while not view.progress.phase.ended and is_running():
-        view.wait()
+        view.wait(each_phase=False)
         if (now_ended := _rounds_ended(view)) > ended:
             now = time.monotonic()
             for number in range(max(1, ended), now_ended):
