@@ -33,7 +33,10 @@ def flower_round(directory):
         )
         stamps = []
         for lines in (2, FLOWER_ROUNDS + 1):
-            eventually(lambda lines=lines: times.read_text().count("\n") >= lines, seconds=600)
+            eventually(
+                lambda lines=lines: times.read_text().count("\n") >= lines or (running.done() and running.result()),
+                seconds=600,
+            )
             stamps.append((time.monotonic(), machine_cpu()))
         running.result()
     return np.subtract(*reversed(stamps)) / (FLOWER_ROUNDS - 1)

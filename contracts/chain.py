@@ -244,19 +244,21 @@ class Chain:
                 return receipt
             if not receipt and time.monotonic() > give_up:
                 return None
-            # A node that has lost this transaction, or one before it, will never mine it.
-            if (
-                not receipt
-                and pause >= 1
-                and self._nonce(sender, "pending") <= nonce
-                and not self._is_next(sent[-1], sender, nonce)
-            ):
-                raise Reverted("Overtaken", "A reorganisation undid this transaction, or an earlier one. Try again.")
+            if not receipt and pause >= 1 and self._is_lost(sent, sender, nonce):
+                raise Reverted(
+                    "Overtaken",
+                    "A reorganisation, or another transaction of this account, displaced this one. Try again.",
+                )
             time.sleep(pause)
             pause = min(1, pause * 1.5)
 
-    def _is_next(self, transaction: str, sender: Address, nonce: int) -> bool:
-        return self._nonce(sender, "latest") >= nonce and bool(self.request("eth_getTransactionByHash", transaction))
+    def _is_lost(self, sent: list[str], sender: Address, nonce: int) -> bool:
+        """Whether waiting is in vain: its nonce went to another, or the node has lost it or one before it."""
+        if (mined := self._nonce(sender, "latest")) > nonce:
+            return not any(map(self.receipt, sent))
+        if self._nonce(sender, "pending") > nonce:
+            return False
+        return mined < nonce or not self.request("eth_getTransactionByHash", sent[-1])
 
     def _nonce(self, sender: Address, block: str) -> int:
         return int(self.request("eth_getTransactionCount", sender, block), 16)

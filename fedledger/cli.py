@@ -4,9 +4,11 @@ import logging
 import os
 import signal
 import sys
+from typing import Annotated
+
+import typer
 
 from fedledger.commands import (
-    auditing,
     auditor,
     coordinator,
     dataset,
@@ -25,9 +27,23 @@ from fedledger.protocol.errors import FedledgerError
 app = group("Federated learning governed by a blockchain. Start with `fedledger demo`.")
 for command in (simulate.demo, simulate.simulate, predict.predict, predict.verify, members.status):
     app.command()(command)
-auditor.app.add_typer(auditing.app)
 for module in (network, keys, coordinator, trainer, verifier, auditor, dataset):
     app.add_typer(module.app, name=module.__name__.rpartition(".")[2])
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"fedledger {version('fedledger')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -27,7 +27,7 @@ class Offer:
 
 def open_offers(connection: Connection) -> list[Offer]:
     views = (TaskView(connection, task) for task in range(1, connection.ledger.tasks.count() + 1))
-    return [_offer(view) for view in views if Phase.ENROLLING <= view.progress.phase <= Phase.AGGREGATE]
+    return [_offer(view) for view in views if Phase.PROPOSED <= view.progress.phase <= Phase.AGGREGATE]
 
 
 def _offer(view: TaskView) -> Offer:

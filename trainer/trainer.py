@@ -55,6 +55,7 @@ class Trainer(Reconciler):
             self.send("optOut")
             log.warning("The privacy budget is spent, so this trainer has left task %d.", self.view.id)
             return True
+        _ = self.node  # loads the rows while no deadline runs
         return False
 
     def is_done(self) -> bool:

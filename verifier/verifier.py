@@ -14,7 +14,7 @@ from fedledger.party.reconciler import Reconciler, log
 from fedledger.party.view import TaskView
 from fedledger.party.workbench import Workbench
 from fedledger.protocol.aggregation import Weights, digest, same_layout
-from fedledger.protocol.errors import BadBlob
+from fedledger.protocol.errors import BadBlob, BadInput
 from fedledger.protocol.history import Round
 from fedledger.protocol.task import Cid, Phase, Role, has_seat, seats
 from fedledger.protocol.verdict import Verdict
@@ -48,6 +48,10 @@ class Verifier(Reconciler):
 
     def act(self) -> bool:
         progress = self.view.progress
+        if not has_seat(progress.panel, self.seat):
+            raise BadInput(
+                f"This verifier has not accepted its appointment to task {self.view.id}. Run `verifier join`."
+            )
         if progress.awaits(Phase.COMMIT, self.seat):
             verdict, salt = self._ballot()
             self.view.tasks.commit(self.keys.account, self.view.id, progress.round, verdict, salt)

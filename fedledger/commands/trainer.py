@@ -38,7 +38,7 @@ FlowerConfig = Annotated[
 
 @app.command()
 def tasks(home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
-    """List the tasks that can be joined, with their terms and what would leave this machine."""
+    """List the proposed and running tasks, with their terms and what would leave this machine."""
     from fedledger.commands.access import connected
     from fedledger.trainer.offers import open_offers
 

@@ -14,9 +14,7 @@ from fedledger.learning.objectives import objective_for
 from fedledger.learning.training import Lesson, train
 from fedledger.protocol.aggregation import Weights, same_layout
 from fedledger.protocol.task import MAX_TRAINERS, WHOLE
-from fedledger.protocol.verdict import Entry, Reason, Verdict
-
-LEAST_ROWS_TO_PUNISH = 50
+from fedledger.protocol.verdict import LEAST_ROWS_TO_PUNISH, Entry, Reason, Verdict
 
 HARM = 1.1
 GREAT_HARM = 3.0
@@ -111,11 +109,11 @@ class Judge:
         if not self._noisy:
             may_punish = len(self._examples) >= LEAST_ROWS_TO_PUNISH and bool(harm[-1] < HARM)
             is_noise = self._noise_detector(round_, outputs[-1])
+            alignment = _cosines(round_, round_.reference[None])[:, 0]
             checks |= {
                 Reason.HARMFUL: harms(self._objective.poisoned_agreement) & may_punish,
                 Reason.NO_WORK: self._shows_no_work(round_, is_noise),
-                Reason.OPPOSED: (_cosines(round_, round_.reference[None])[:, 0] <= OPPOSED * round_.slack)
-                & (harm[:-1] >= 1),
+                Reason.OPPOSED: (alignment <= OPPOSED * round_.slack) & (harm[:-1] >= 1),
                 Reason.DUPLICATE: self._is_echo(round_, is_noise),
             }
             helpful = ~torch.stack(list(checks.values())).any(dim=0) & (harm[:-1] < 1)

@@ -1,9 +1,11 @@
 """A home's own network: uses the running one, or starts it for as long as it is needed."""
 
+import fcntl
 import json
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,9 +13,11 @@ from urllib.parse import urlsplit
 from filelock import FileLock, Timeout
 
 from fedledger.files import private_directory, write_private
-from fedledger.network.kubo import initialise, run_kubo
+from fedledger.network.kubo import initialise, run_kubo, swarm_key_of
 from fedledger.network.process import Child, free_port
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadInput, Unavailable
+
+_LONGEST_LOAN = 20
 
 
 @dataclass(frozen=True)
@@ -67,23 +71,45 @@ def hosts_chain(home: Path) -> bool:
 def embedded_network(home: Path, options: Options) -> Iterator[Network]:
     directory = private_directory(private_directory(home) / "network")
     announcement = home / "network.json"
+    changing = FileLock(directory / "changing.lock")
     with ExitStack() as stack:
-        with FileLock(directory / "starting.lock"):
+        borrowers = stack.enter_context((directory / "borrowers.lock").open("w"))
+        with changing:
             try:
                 stack.enter_context(FileLock(directory / "running.lock", blocking=False))
             except Timeout:
-                if not announcement.exists():
-                    raise BadInput(f"The network of {home} is stopping. Try again in a moment.") from None
-                network = Network(**json.loads(announcement.read_text()))
+                network = _borrowed(home, options)
+                fcntl.flock(borrowers, fcntl.LOCK_SH)
             else:
                 announcement.unlink(missing_ok=True)
                 network = _start(stack, home, options)
                 stack.callback(announcement.unlink, missing_ok=True)
                 for path in (directory / "last.json", announcement):
                     write_private(path, json.dumps(network.announcement()))
-        if (options.chain and not network.rpc_url) or (options.ipfs and not network.ipfs_url):
-            raise BadInput(f"Another command runs only part of the network of {home}. Stop it, and try again.")
         yield network
+
+        # Other commands may be using this network. Those that outlast the wait start it again by themselves.
+        give_up = time.monotonic() + _LONGEST_LOAN
+        while network.children and time.monotonic() < give_up:
+            with changing, suppress(BlockingIOError):
+                fcntl.flock(borrowers, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                stack.close()
+                return
+            time.sleep(0.05)
+
+
+def _borrowed(home: Path, options: Options) -> Network:
+    try:
+        network = Network(**json.loads((home / "network.json").read_text()))
+    except FileNotFoundError:
+        raise Unavailable(f"The network of {home} is stopping. Try again in a moment.") from None
+    if (options.chain and not network.rpc_url) or (options.ipfs and not network.ipfs_url):
+        raise BadInput(f"Another command runs only part of the network of {home}. Stop it, and try again.")
+    if options.ipfs and options.swarm_key not in (None, swarm_key_of(ipfs_directory(home))):
+        raise BadInput(
+            f"The IPFS node of {home} was started before the home joined its consortium. Restart `network up`."
+        )
+    return network
 
 
 def _start(stack: ExitStack, home: Path, options: Options) -> Network:

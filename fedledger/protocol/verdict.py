@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from fedledger.protocol.task import Named
 
 STRIKES_TO_FLAG = 3
+LEAST_ROWS_TO_PUNISH = 50
+"""On a smaller verification set, verifiers give no strikes."""
 FAR = 2500
 """A verifier whose scores differ from the agreed ones by more than this in all is not paid."""
 

@@ -18,11 +18,15 @@ from fedledger.protocol.task import ETHER
 ALLOWANCE = 10_000 * ETHER
 
 
-@contextmanager
-def sandbox(home: Home) -> Iterator[tuple[Connection, Keys]]:
+def sandbox_keys(home: Home) -> Keys:
     if home.consortium_file.exists() and not hosts_chain(home.path):
         raise BadInput(f"{home.path} is a real participant's home. Give this command a --home of its own.")
-    keys = development_keys(home)
+    return development_keys(home)
+
+
+@contextmanager
+def sandbox(home: Home) -> Iterator[tuple[Connection, Keys]]:
+    keys = sandbox_keys(home)
     with embedded_network(home.path, Options()) as network:
         assert network.rpc_url
         if not home.consortium_file.exists():

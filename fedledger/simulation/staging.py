@@ -16,13 +16,16 @@ from fedledger.party.keys import development_keys
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.spec import Architecture, parse
 from fedledger.protocol.task import MAX_TRAINERS, Role
+from fedledger.protocol.verdict import LEAST_ROWS_TO_PUNISH
 from fedledger.simulation.kinds import OWNER_FAULTS, TRAINER_FAULTS, VERIFIER_FAULTS
 from fedledger.simulation.plan import Actor, Plan, Request, Run
+from fedledger.simulation.sandbox import sandbox_keys
 from fedledger.simulation.splitting import Shares, share_out
 
 
 def stage(home: Home, files: Sequence[Table], test: Table | None, request: Request) -> Run:
     """The unfinished run of the same inputs, if there is one; otherwise a new run, with new keys."""
+    sandbox_keys(home)
     fingerprint = _fingerprint([*files, *filter(None, [test])], len(files), request)
     root = private_directory(home.path / "simulations")
     numbers = sorted(int(path.name) for path in root.glob("[0-9]*"))
@@ -45,6 +48,11 @@ def stage(home: Home, files: Sequence[Table], test: Table | None, request: Reque
         encode(table, shares.schema)  # here, an error can still name the user's own file and row
     for table in (*files, *filter(None, [test])):
         notes += misfits(table, shares.schema)
+    if len(shares.verification) < LEAST_ROWS_TO_PUNISH:
+        notes.append(
+            f"The auditor's sets have about {len(shares.verification)} rows each: too few to punish on, or to "
+            "measure closely."
+        )
     if len(shares.sites) < 3:
         notes.append("With fewer than three trainers, each could work out the others' updates from the model.")
 

@@ -1,5 +1,7 @@
 import os
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import psutil
@@ -7,6 +9,7 @@ import pytest
 from eth_account import Account
 
 from fedledger.contracts.chain import Chain, NodeRefusal
+from fedledger.network.embedded import Options, embedded_network
 from fedledger.network.journal import Journal
 from fedledger.party.faucet import fund
 from fedledger.party.home import Home
@@ -69,3 +72,23 @@ def test_a_newer_journal_is_refused(tmp_path):
     (tmp_path / "journal").write_text("fedledger-journal 2\n")
     with pytest.raises(BadInput, match="format version 2"):
         Journal(tmp_path / "journal")
+
+
+def test_a_command_keeps_its_network_up_for_another_that_is_using_it(tmp_path):
+    started, borrowed = threading.Event(), threading.Event()
+
+    def host():
+        with embedded_network(tmp_path, Options(ipfs=False)):
+            started.set()
+            borrowed.wait()
+
+    with ThreadPoolExecutor() as pool:
+        hosting = pool.submit(host)
+        assert started.wait(60)
+        with embedded_network(tmp_path, Options(ipfs=False)) as network:
+            borrowed.set()
+            with pytest.raises(TimeoutError):
+                hosting.result(timeout=0.5)
+            assert Chain.at(network.rpc_url).block_number() > 0
+        hosting.result()
+    assert not (tmp_path / "network.json").exists()

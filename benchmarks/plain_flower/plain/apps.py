@@ -12,7 +12,8 @@ from flwr.serverapp.strategy import FedAvg
 
 STEPS, BATCH, NODES = 15, 64, 4
 
-server, client = ServerApp(), ClientApp()
+server = ServerApp()
+client = ClientApp()
 
 
 def network():
