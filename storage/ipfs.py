@@ -43,14 +43,18 @@ class BlobStore:
         name, patience = cids.to_text(cid), fetch_seconds or self._fetch_seconds
         missing = MissingBlob(f"No peer provides blob {name}. Check that its holder's IPFS node is up and connected.")
         query = {"arg": name, "length": limit + 1, "timeout": f"{patience + limit / _SLOWEST_BYTES_PER_SECOND:.1f}s"}
-        reply = self._post("cat", query, stalled=missing, timeout=patience)
+        # Streamed, since a reply that holds its body is freed only by the garbage collector, long after its use.
+        try:
+            with self._client.stream("POST", "cat", params=query, timeout=patience) as reply:
+                blob = b"".join(reply.iter_raw())
+        except httpx.HTTPError as error:
+            raise (missing if isinstance(error, httpx.ReadTimeout) else self._silent(error)) from None
         # A stream that fails midway still has status 200.
-        expected = min(limit + 1, int(reply.headers.get("X-Content-Length", 0)))
-        if reply.is_error or len(reply.content) < expected:
+        if reply.is_error or len(blob) < min(limit + 1, int(reply.headers.get("X-Content-Length", 0))):
             raise missing
-        if len(reply.content) > limit:
+        if len(blob) > limit:
             raise BadBlob(f"Blob {name} is larger than the {limit:,} bytes that it can rightly take.")
-        return verified(cid, reply.content)
+        return verified(cid, blob)
 
     def pin(self, cid: Cid) -> None:
         """Keep a blob that has just been read; fetching alone does not."""
@@ -72,17 +76,16 @@ class BlobStore:
                 # Peering alone waits seconds before its first dial. A peer that is down now is dialled again later.
                 self._post("swarm/connect", {"arg": peer, "timeout": "2s"})
 
-    def _post(
-        self, command: str, params: dict[str, Any], stalled: Unavailable | None = None, **body: Any
-    ) -> httpx.Response:
+    def _post(self, command: str, params: dict[str, Any], **body: Any) -> httpx.Response:
         try:
             return self._client.post(command, params=params, **body)
         except httpx.HTTPError as error:
-            if stalled and isinstance(error, httpx.ReadTimeout):
-                raise stalled from None
-            raise Unavailable(
-                f"The IPFS node at {self._url} does not answer ({type(error).__name__}). Check that it runs."
-            ) from None
+            raise self._silent(error) from None
+
+    def _silent(self, error: Exception) -> Unavailable:
+        return Unavailable(
+            f"The IPFS node at {self._url} does not answer ({type(error).__name__}). Check that it runs."
+        )
 
 
 def verified(cid: Cid, blob: bytes) -> bytes:
