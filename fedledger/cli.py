@@ -49,6 +49,7 @@ def _options(
 def main() -> None:
     # Threads only cost time on matrices this small, and one thread gives the same sums on every machine.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     logger = logging.getLogger("fedledger")
     logging.raiseExceptions = False  # a log on a full disk must not stop a role

@@ -1,6 +1,7 @@
 """What a cell's text means: missing, a number, a date or a name."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -11,6 +12,8 @@ from fedledger.protocol.decision import Floats
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "-", ".", "\N{EN DASH}", "\N{EM DASH}"})
 
 _GROUPING = re.compile(r"(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}\b)")
+# Not NFKC, which would read 10² as 102.
+_PLAIN_DIGITS = {ord("\N{MINUS SIGN}"): "-", **{ord(char) + 0xFEE0: char for char in "0123456789+-.,"}}
 _DATE_FORMATS = (
     "ISO8601", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%Y %H:%M",
     "%m/%d/%Y %H:%M", "%d.%m.%Y %H:%M", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y",
@@ -38,7 +41,7 @@ def tidy(text: str) -> str:
 
 def key(text: str) -> str:
     """What two spellings of one name have in common: 'Male ' and 'male', or '1.0' and '1'."""
-    text = tidy(text)
+    text = tidy(unicodedata.normalize("NFKC", text))
     return spell(float(text)) if "," not in text and _NUMBERS["."].fullmatch(text) else text.casefold()
 
 
@@ -82,7 +85,7 @@ def years(texts: Sequence[str]) -> Floats | None:
 
 def _readings(text: str) -> dict[str, float]:
     """The cell's value under each decimal mark with which it is a number."""
-    text = _GROUPING.sub("", tidy(text).replace("\N{MINUS SIGN}", "-"))
+    text = _GROUPING.sub("", tidy(text).translate(_PLAIN_DIGITS))
     return {
         mark: float(text.replace("," if mark == "." else ".", "").replace(",", "."))
         for mark, pattern in _NUMBERS.items()

@@ -23,6 +23,7 @@ MAX_COLUMNS = 5000
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since commas also turn up inside cells
 _SAMPLE_ROWS = 500
+_TOTAL = re.compile(r'^[\s",;|]*((?:grand )?totals?|sum|summe|gesamt):?[ "]*[\t,;|]', re.IGNORECASE)
 
 
 def read_table(path: Path) -> Table:
@@ -109,6 +110,9 @@ def _parse_text(text: str, name: str) -> Table:
         start = reader.line_num
     if not body:
         raise BadInput(f"{name} has no rows below its header.")
+
+    if len(body) > 1 and (total := _TOTAL.search(body[-1])) and not any(total[1] in line for line in body[:-1]):
+        raise BadInput(f"{name}, row {row_numbers[-1]}: it looks like a row of totals. Remove it.")
 
     decimal = cells.decimal_mark(cell for row in sample for cell in row)
     frame = pd.read_csv(

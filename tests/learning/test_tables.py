@@ -1,5 +1,7 @@
 """A file as people save it gives the same numbers as the clean one, or an error that says where and why."""
 
+import unicodedata
+
 import numpy as np
 import pytest
 
@@ -29,6 +31,8 @@ SAVED = {
     "a title": f"Ward survey,,,,,\nexported today\n\n{TEXT}".encode(),
     "empty rows": TEXT.replace("no\n", "no\n,,,,,\n\n").encode(),
     "padding": TEXT.replace(",", " ,\t").encode(),
+    "decomposed accents": unicodedata.normalize("NFD", TEXT).encode(),
+    "full-width digits": TEXT.replace("7", "\N{FULLWIDTH DIGIT SEVEN}").encode(),
     "letter case": TEXT.upper().encode(),
     "other order and an extra column": CLEAN.iloc[:, ::-1].assign(note="a, b").to_csv(index=False).encode(),
     **{f"{word} for missing": CLEAN.to_csv(index=False, na_rep=word).encode() for word in ("?", "NA", "N/A", "n/a")},
@@ -68,6 +72,7 @@ def test_dates_in_any_clear_format_are_the_same_number():
         (b"a,seen\n1,01/02/2020\n2,03/04/2020", "row 2, column 'seen': '01/02/2020' could be day first"),
         (b"a;b\n1.234;x\n2;y", "row 2, column 'a': '1.234' could have a decimal mark"),
         (b"a,b,c\n1,2,3\n4,5\n", "row 3: it has 2 cells"),
+        (b"id,b\n1,2\n2,3\nTotal,5\n", "row 4: it looks like a row of totals"),
         (b"a,A\n1,2", "two columns named"),
         (b"a,b\n1,inf", "row 2, column 'b': the number is infinite"),
         (b"", "is empty"),
