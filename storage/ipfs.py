@@ -42,7 +42,11 @@ class BlobStore:
         """Reads at most `limit` bytes, and gives up once nothing has arrived for `fetch_seconds`."""
         name, patience = cids.to_text(cid), fetch_seconds or self._fetch_seconds
         missing = MissingBlob(f"No peer provides blob {name}. Check that its holder's IPFS node is up and connected.")
-        query = {"arg": name, "length": limit + 1, "timeout": f"{patience + limit / _SLOWEST_BYTES_PER_SECOND:.1f}s"}
+        query: dict[str, str | int] = {
+            "arg": name,
+            "length": limit + 1,
+            "timeout": f"{patience + limit / _SLOWEST_BYTES_PER_SECOND:.1f}s",
+        }
         # Streamed, since a reply that holds its body is freed only by the garbage collector, long after its use.
         try:
             with self._client.stream("POST", "cat", params=query, timeout=patience) as reply:

@@ -163,3 +163,13 @@ def test_bad_input_is_named(tmp_path, change, flags, cause):
     )
     assert cause in done.stderr
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)
+
+
+@pytest.mark.slow
+def test_training_goes_on_without_an_owner_a_verifier_and_a_trainer(ill):
+    absent = ["--faulty", "owner-absent", "--faulty", "verifier-silent", "--faulty", "silent"]
+    result = run_json(*ill, "--rounds", 2, *absent, "--phase-seconds", 8)
+    assert result["reason"] == "The model is certified, and its owner has not published it."
+    assert result["metrics"]["accuracy"] > 0.85
+    assert [verifier["reward"] > 0 for verifier in result["verifiers"]] == [True, True, False]
+    assert not any(party["slashed"] for party in (*result["trainers"], *result["verifiers"], result["owner"]))
