@@ -121,7 +121,7 @@ contract MlpModel is DecisionModel {
     {
         uint256 shift;
         // Both shifts of a constant are meant: a power of two, and a look-up table.
-        // slither-disable-next-line incorrect-shift
+        // slither-disable-start incorrect-shift
         assembly ("memory-safe") {
             groups := add(sums, shl(5, groups))
             let magnitude := shl(exponent, 1)
@@ -138,6 +138,7 @@ contract MlpModel is DecisionModel {
             shift := shl(2, gt(top, 15))
             shift := add(add(shift, 26), and(shr(shl(2, shr(shift, top)), 0x4444444433332210), 15))
         }
+        // slither-disable-end incorrect-shift
         require(shift <= exponent, OutOfRange());
         assembly ("memory-safe") {
             let mask := shr(shift, LANE)
