@@ -32,8 +32,9 @@ class Objective(Protocol):
 class Classification:
     def __init__(self, label: Label, targets: Tensor) -> None:
         self.groups = targets
-        # Wrong labels reverse the agreement of two classes; among many, they can only erase it.
-        self.poisoned_agreement = 0.7 - 1 / len(label.classes)
+        # Wrong labels reverse the agreement of two classes, which a tiny honest site can also do a little.
+        # Among more classes, they can only erase it.
+        self.poisoned_agreement = -0.35 if len(label.classes) == 2 else 0.7 - 1 / len(label.classes)
         self._truth = functional.one_hot(targets, len(label.classes)).float()
         weights = torch.tensor(label.weights or [1.0] * len(label.classes), device=targets.device)[targets]
         self._row_weights = weights / weights.sum()
