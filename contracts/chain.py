@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 from urllib.parse import urlsplit
@@ -32,6 +33,9 @@ class Signer(Protocol):
 
 
 _RATE_LIMIT_PAUSES = (0.25, 0.5, 1, 2, 4, 8)
+# The last two mean that a new block arrived during the call, or has not reached this node yet.
+_PASSING_REFUSALS = ("rate limit", "too many requests", "blockoutofrange", "header not found")
+_NONCE_RACES = 5
 _FEE_RAISE = 1.3  # nodes replace a waiting transaction only for a tenth more or so
 _FEE_RAISES = 8
 _QUOTE_SECONDS = 3
@@ -49,6 +53,13 @@ class NodeRefusal(Unavailable):
 
     def says(self, *phrases: str) -> bool:
         return any(phrase in self.text.lower() for phrase in phrases)
+
+
+class _NonceTaken(Reverted):
+    """This transaction can never be mined now, so it is safe to make it again."""
+
+    def __init__(self) -> None:
+        super().__init__("Overtaken", "Another transaction from this account was mined first. Try again.")
 
 
 @dataclass(frozen=True)
@@ -110,10 +121,10 @@ class Chain:
                 if "error" not in reply:
                     return reply["result"]
                 refusal = NodeRefusal(method, reply["error"])
-                if not refusal.says("rate limit", "too many requests"):
+                if not refusal.says(*_PASSING_REFUSALS):
                     raise refusal
             time.sleep(pause)
-        raise Unavailable("The chain's node keeps limiting the rate of requests. Use a node with a higher limit.")
+        raise Unavailable("The chain's node keeps limiting the rate of requests, or lags. Use another node.")
 
     def block_number(self) -> int:
         return int(self.request("eth_blockNumber"), 16)
@@ -177,6 +188,15 @@ class Chain:
         `spare_gas` covers work that depends on who else acts before this is mined, which no estimate can see.
         A role's key is its own, so what an earlier run left stuck is replaced; a `shared_account` is queued behind.
         """
+        # A command and a running role may share a key. Money is never sent twice unasked: the other may be our own.
+        for _ in range(0 if value else _NONCE_RACES):
+            with suppress(_NonceTaken):
+                return self._send_once(account, to, data, value, spare_gas, shared_account)
+        return self._send_once(account, to, data, value, spare_gas, shared_account)
+
+    def _send_once(
+        self, account: Signer, to: Address | None, data: bytes, value: int, spare_gas: int, shared_account: bool
+    ) -> Receipt:
         call = {"from": account.address, "data": f"0x{data.hex()}", "value": hex(value)} | ({"to": to} if to else {})
         try:
             gas = int(self.request("eth_estimateGas", call), 16)
@@ -211,9 +231,7 @@ class Chain:
                 if refusal.says("underpriced", "less than block base fee"):
                     continue
                 if refusal.says("nonce too low") and not any(map(self.receipt, sent)):
-                    raise Reverted(
-                        "Overtaken", "Another transaction from this account was mined first. Try again."
-                    ) from None
+                    raise _NonceTaken from None
                 if not refusal.says("nonce too low", "already known", "already imported"):
                     raise
             if receipt := self._confirmed(sent, account.address, unsigned["nonce"]):
@@ -244,21 +262,20 @@ class Chain:
                 return receipt
             if not receipt and time.monotonic() > give_up:
                 return None
-            if not receipt and pause >= 1 and self._is_lost(sent, sender, nonce):
-                raise Reverted(
-                    "Overtaken",
-                    "A reorganisation, or another transaction of this account, displaced this one. Try again.",
-                )
+            if not receipt and pause >= 1:
+                self._require_minable(sent, sender, nonce)
             time.sleep(pause)
             pause = min(1, pause * 1.5)
 
-    def _is_lost(self, sent: list[str], sender: Address, nonce: int) -> bool:
-        """Whether waiting is in vain: its nonce went to another, or the node has lost it or one before it."""
+    def _require_minable(self, sent: list[str], sender: Address, nonce: int) -> None:
+        """Waiting is in vain if the nonce went to another transaction, or the node has lost this or an earlier one."""
         if (mined := self._nonce(sender, "latest")) > nonce:
-            return not any(map(self.receipt, sent))
-        if self._nonce(sender, "pending") > nonce:
-            return False
-        return mined < nonce or not self.request("eth_getTransactionByHash", sent[-1])
+            if not any(map(self.receipt, sent)):
+                raise _NonceTaken
+        elif self._nonce(sender, "pending") <= nonce and (
+            mined < nonce or not self.request("eth_getTransactionByHash", sent[-1])
+        ):
+            raise Reverted("Overtaken", "A reorganisation undid this transaction, or an earlier one. Try again.")
 
     def _nonce(self, sender: Address, block: str) -> int:
         return int(self.request("eth_getTransactionCount", sender, block), 16)

@@ -99,3 +99,15 @@ def test_events_that_a_reorganisation_undid_are_forgotten(own_node):
     for trainer in driver.trainers[1:]:
         driver.tasks.send(trainer, "submit", 1, 1, b"b" * 32)
     assert list(feed.read(driver.tasks).round(1).updates) == [1, 2]
+
+
+def test_a_transaction_whose_nonce_another_process_took_is_made_again(chain, anvil_url):
+    sender, node, rivals = funded(chain), HTTPProvider(anvil_url), [Account.create().address]
+
+    def overtaken(method, params):
+        if method == "eth_sendRawTransaction" and rivals:
+            chain.send(sender, rivals.pop())
+        return node.make_request(method, params)
+
+    assert Chain(overtaken).send(sender, Account.create().address).succeeded
+    assert chain.request("eth_getTransactionCount", sender.address, "latest") == "0x2"
