@@ -4,12 +4,10 @@ Every table meets every fault. The share of faulty trainers, the split, the fami
 through the cases, since their full product would take a day.
 """
 
-import sys
 import warnings
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -23,7 +21,8 @@ from fedledger.simulation.kinds import LEARNING_FAULTS
 TABLES = ("digits", "cancer", "diabetes", "heart")
 FAMILIES = ("mlp", "linear", "svm")
 SPLITS = (None, 0.5, 0.1)
-SEEDS = range(100, 103)  # the rule was tuned on seeds below 100
+SEEDS = range(100, 102)  # the rule was tuned on seeds below 100
+COMPARED_EVERY = 5
 ECHOES = ("replay", "copy-noisy")
 OURS, ALONE = "fedledger", "verification set alone"
 
@@ -75,8 +74,7 @@ def measure(rules, case, seed):
 def figures(results, rule):
     """`results` pairs each case with its measurements, one for each seed."""
     gaps, lists = {}, defaultdict(list)
-    for case, measured in results:
-        by_seed = [one for one in measured if rule in one[0]]
+    for case, by_seed in results:
         gaps[case] = np.mean([oracle.quality - outcomes[rule].quality for outcomes, oracle, _ in by_seed])
         for outcomes, oracle, honest in by_seed:
             outcome = outcomes[rule]
@@ -92,7 +90,7 @@ def figures(results, rule):
             lists["wronged"] += [seat in outcome.punished_in for seat in range(honest)]
             lists["zeroed"] += [] if case.fault else [outcome.zeroed]
     calm, faulty = ([gap for case, gap in gaps.items() if bool(case.fault) == kind] for kind in (False, True))
-    share = {name: f"{np.mean(values):.1%}" for name, values in lists.items() if values}
+    share = defaultdict(str, {name: f"{np.mean(values):.1%}" for name, values in lists.items() if values})
     found = {
         "all honest: mean / worst gap": f"{np.mean(calm):.1f} / {max(calm):.1f}",
         "with faults: mean / worst gap": f"{np.mean(faulty):.1f} / {max(faulty):.1f}",
@@ -107,28 +105,34 @@ def figures(results, rule):
     return found, gaps
 
 
-def collect(rules, seeds, workers=None):
+def collect():
+    """The other rules take most of the time, so they meet only some of the cases, on one seed."""
     chosen = list(cases())
-    with ProcessPoolExecutor(workers) as pool:
-        flat = list(pool.map(partial(_measure, tuple(rules)), product(chosen, seeds)))
-    return [(case, flat[index * len(seeds) : (index + 1) * len(seeds)]) for index, case in enumerate(chosen)]
-
-
-def _measure(names, job):
-    """The other rules take most of the time, so they get one seed."""
-    case, seed = job
-    return measure({name: RULES[name] for name in names if seed == SEEDS[0]}, case, seed)
-
-
-def run(rules=tuple(RULES)):
-    results = collect(rules, SEEDS)
-    names = list(results[0][1][0][0])
-    columns = {name: figures(results, name)[0] for name in names}
-    rows = [
-        [measure, *(columns[name][measure] if _applies(name, measure) else "" for name in names)]
-        for measure in columns[OURS]
+    jobs = [
+        (case, seed, seed == SEEDS[0] and index % COMPARED_EVERY == 0)
+        for index, case in enumerate(chosen)
+        for seed in SEEDS
     ]
-    gaps = figures(results, OURS)[1]
+    with ProcessPoolExecutor() as pool:
+        flat = list(pool.map(_measure, jobs))
+    return [(case, flat[index * len(SEEDS) : (index + 1) * len(SEEDS)]) for index, case in enumerate(chosen)]
+
+
+def _measure(job):
+    case, seed, compared = job
+    return measure(RULES if compared else {}, case, seed)
+
+
+def run():
+    results = collect()
+    compared = [(case, by_seed[:1]) for case, by_seed in results[::COMPARED_EVERY]]
+    columns = {name: figures(compared, name)[0] for name in (OURS, *RULES, ALONE)}
+    rows = [
+        [measure, *(column[measure] if _applies(name, measure) else "" for name, column in columns.items())]
+        for measure in columns[OURS]
+        if _applies("FedAvg", measure)
+    ]
+    ours, gaps = figures(results, OURS)
     worst = [
         [
             case.table,
@@ -143,7 +147,8 @@ def run(rules=tuple(RULES)):
     ]
     return "\n\n".join(
         [
-            table(["measure", *names], rows),
+            table([f"all {len(results)} cases", OURS], ours.items()),
+            table([f"{len(compared)} of them, one seed", *columns], rows),
             table(["our worst cases", "family", "split", "trainers", "fault", "faulty", "gap"], worst),
         ]
     )
@@ -161,4 +166,4 @@ def _applies(rule, measure):
 
 
 if __name__ == "__main__":
-    print(run(() if "--ours" in sys.argv else tuple(RULES)))
+    print(run())
