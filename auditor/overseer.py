@@ -59,10 +59,7 @@ class Decider(Overseer):
 
     def act(self) -> bool:
         super().act()
-        latest = {
-            event.args["account"]: event.name for event in self.view.history.named("Appealed", "Cleared", "Slashed")
-        }
-        if "Appealed" in latest.values():
+        if self.view.history.open_appeals():
             for account, ruling in cases.settle(self.view, self.keys).items():
                 log.info("%s is %s. %s", account, "slashed" if ruling.guilty else "cleared", ruling.reason)
             return True

@@ -135,8 +135,7 @@ def _admissions(participants: dict[Address, Participant]) -> Iterator[tuple[str,
 
 def _duties(records: Records, task: TaskRecords) -> Iterator[tuple[str, str]]:
     view, option = task.view, f"--task {task.view.id}"
-    cases = {event.args["account"]: event.name for event in view.history.named("Appealed", "Cleared", "Slashed")}
-    for account in (account for account, state in cases.items() if state == "Appealed"):
+    for account in view.history.open_appeals():
         yield f"{records.who(account).value} has appealed in task {view.id}.", f"auditor rule {account} {option}"
     if view.progress.phase == Phase.PROPOSED:
         yield f"Task {view.id} awaits approval.", f"auditor approve {option} --data FILE"

@@ -76,6 +76,10 @@ class History:
     def last(self, *names: str) -> Event | None:
         return next((event for event in reversed(self.events) if event.name in names), None)
 
+    def open_appeals(self) -> list[Address]:
+        latest = {event.args["account"]: event.name for event in self.named("Appealed", "Cleared", "Slashed")}
+        return [account for account, name in latest.items() if name == "Appealed"]
+
     def copies(self, digest: bytes) -> list[Cid]:
         """Where a model is said to be stored, the latest copy first, since it is encrypted for the latest roster."""
         claims = (event for event in reversed(self.events) if event.name in ("Posted", "Endorsed"))
