@@ -1,0 +1,131 @@
+"""What release 0.1.0 stored still opens, whole. make_0.1.0.sh made the archive, which must never be made again."""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.commands import call, call_json, network_up, run_json
+
+ETHER = 10**18
+MEMBERS = {"owner": "coordinator", "lab": "verifier", "poisoner": "trainer"} | {
+    f"clinic-{number}": "trainer" for number in (1, 2, 3)
+}
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    root = tmp_path_factory.mktemp("0.1.0")
+    with tarfile.open(Path(__file__).parent / "0.1.0.tar.xz") as archive:
+        archive.extractall(root, filter="data")
+    return root
+
+
+def printed(stored, name):
+    return json.loads((stored / "printed" / f"{name}.json").read_text())
+
+
+def outcomes(*args):
+    return [check["outcome"] for check in call_json("auditor", "audit", *args)["checks"]]
+
+
+def assert_predicts_as_before(stored, name, *flags):
+    before = printed(stored, name)
+    for where in ((), ("--on-chain",)):
+        now = call_json("predict", stored / "new.csv", *flags, *where)
+        assert now["contract"] == before["contract"]
+        assert [{key: row[key] for key in before["rows"][0]} for row in now["rows"]] == before["rows"]
+
+
+class TestASimulationsHome:
+    @pytest.fixture(scope="class")
+    def home(self, stored):
+        with network_up(stored / "simulation"):
+            yield ("--home", stored / "simulation")
+
+    @pytest.mark.parametrize("task", [1, 2, 3])
+    def test_each_task_is_listed_audited_exported_reported_on_and_predicts(self, stored, home, task, tmp_path):
+        before, flags = printed(stored, f"simulation-{task}"), ("--task", task, *home)
+        status = call_json("status", *flags)
+        assert (status["phase"], status["model_digest"]) == ("certified", before["model_digest"])
+        assert outcomes(*flags) == ["passed"] * 10
+        call("auditor", "export", tmp_path / "bundle.zip", *flags)
+        assert outcomes("--bundle", tmp_path / "bundle.zip", *home) == ["passed"] * 10
+        call("auditor", "report", tmp_path / "dossier.html", *flags)
+        assert before["model_digest"] in (tmp_path / "dossier.html").read_text()
+        assert_predicts_as_before(stored, f"predict-{task}", *flags)
+        assert call_json("verify", before["contract"], *home)["task"] == task
+
+    def test_the_poisoner_is_still_on_record(self, stored, home, tmp_path):
+        assert printed(stored, "simulation-1")["trainers"][-1]["slashed"] == ETHER
+        call("auditor", "report", tmp_path / "dossier.html", "--task", 1, *home)
+        assert "Slashed" in (tmp_path / "dossier.html").read_text()
+
+    def test_a_stored_model_is_monitored_and_a_new_simulation_follows(self, stored, home):
+        assert call_json("auditor", "monitor", stored / "ill.csv", "--task", 1, *home)["passed"]
+        flags = ("--label", "ill", "--rounds", 1, "--trainers", 3, "--verifiers", 1)
+        assert run_json("simulate", stored / "ill.csv", *flags, *home)["task"] == 4
+
+
+class TestAConsortium:
+    @pytest.fixture(scope="class")
+    def home(self, stored):
+        with network_up(stored / "regulator") as announced, pytest.MonkeyPatch.context() as patch:
+            patch.setenv("FEDLEDGER_PASSWORD_FILE", str(stored / "password"))
+            patch.setenv("FEDLEDGER_RPC_URL", announced["rpc_url"])
+            patch.setenv("FEDLEDGER_IPFS_URL", announced["ipfs_url"])
+            yield lambda name: ("--home", stored / name)
+
+    def test_its_members_and_their_standing_are_listed(self, stored, home):
+        listed = call_json("auditor", "admit", *home("regulator"))["participants"]
+        assert {row["address"] for row in listed} == {path.read_text().strip() for path in stored.glob("*.address")}
+        for name in MEMBERS:
+            before, now = printed(stored, f"status-{name}"), call_json("status", "--task", 1, *home(name))
+            assert {key: now["you"][key] for key in before["you"]} == before["you"]
+
+    def test_its_task_is_audited_exported_reported_on_and_predicts(self, stored, home, tmp_path):
+        flags = ("--task", 1, *home("regulator"))
+        assert outcomes(*flags) == ["passed"] * 10
+        call("auditor", "export", tmp_path / "bundle.zip", *flags)
+        assert outcomes("--bundle", tmp_path / "bundle.zip", *home("regulator")) == ["passed"] * 10
+        call("auditor", "report", tmp_path / "dossier.html", *flags)
+        assert "Slashed" in (tmp_path / "dossier.html").read_text()
+        assert_predicts_as_before(stored, "predict-consortium", "--task", 1, *home("clinic-1"))
+
+    def test_its_custom_model_is_audited_and_taken_out(self, stored, home, tmp_path):
+        # The last check concerns a decision contract, which a custom model does not have.
+        assert outcomes("--task", 2, "--code", stored / "own_model.py", *home("regulator"))[:9] == ["passed"] * 9
+        call("coordinator", "publish", "--task", 2, "--weights", tmp_path / "weights", *home("owner"))
+        assert b"num_batches_tracked" in (tmp_path / "weights").read_bytes()
+
+    def test_its_datasets_open(self, stored, home):
+        for reader in ("regulator", "lab"):
+            assert call("dataset", "get", 1, *home(reader)).stdout_bytes == (stored / "ill.csv").read_bytes()
+        assert call_json("dataset", "check", 2, *home("lab")) == printed(stored, "dataset")
+        fit = call_json("dataset", "regress", 2, "--label", "days", "--drop", "share", *home("lab"))
+        assert list(fit["coefficients"]) == ["age", "seen"]
+
+    def test_everyone_withdraws_what_was_owed(self, stored, home):
+        owed = {name: printed(stored, f"status-{name}")["you"]["earned"] for name in MEMBERS}
+        taken = {
+            name: call_json(role, "withdraw", "--task", 1, *home(name))["withdrawn"] for name, role in MEMBERS.items()
+        }
+        assert taken.pop("poisoner") == 0
+        assert taken.pop("owner") == ETHER + 4 * 55 * 10**15 - sum(owed.values())
+        assert all(owed[name] > 0 and wei == ETHER + owed[name] for name, wei in taken.items())
+
+    def test_its_task_files_are_proposed_again_and_its_model_is_a_start(self, stored, home, tmp_path):
+        call("coordinator", "init", "--from", 1, "--output", tmp_path / "next.toml", *home("owner"))
+        files = [[stored / "task-1.toml"], [stored / "task-2.toml", "--code", stored / "own_model.py"]]
+        for task, file in enumerate([*files, [tmp_path / "next.toml"]], 3):
+            assert call_json("coordinator", "propose", *file, *home("owner"))["task"] == task
+        assert call_json("trainer", "check", "--task", 3, "--data", stored / "clinic-1.csv", *home("clinic-1"))["rows"]
+
+
+@pytest.mark.parametrize(("bundle", "signer"), [("simulation.zip", "simulation"), ("consortium.zip", "regulator")])
+def test_a_bundle_is_audited_with_the_key_alone(stored, bundle, signer, tmp_path):
+    shutil.copy(stored / signer / "key.json", tmp_path)
+    flags = ("--home", tmp_path, "--password-file", stored / "password")
+    assert outcomes("--bundle", stored / bundle, *flags) == ["passed"] * 10
