@@ -7,19 +7,24 @@ from pathlib import Path
 
 from fedledger.auditor import holdout
 from fedledger.files import write_private
-from fedledger.party.blobs import TaskBlobs, as_tensor, seal
-from fedledger.party.home import Local
-from fedledger.party.keys import Keys
-from fedledger.party.membership import participants
-from fedledger.party.view import TaskView
-from fedledger.party.workbench import Workbench
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.task import WHOLE, Address, Admission, Approval, Phase, Role, has_seat
+from fedledger.runtime.blobs import TaskBlobs, as_tensor, seal
+from fedledger.runtime.home import NodeConfig
+from fedledger.runtime.keys import Keys
+from fedledger.runtime.local_task import LocalTask
+from fedledger.runtime.membership import participants
+from fedledger.runtime.view import TaskView
 from fedledger.storage.encryption import SecretKey, is_recipient
 
 
 def approve(
-    view: TaskView, keys: Keys, verifiers: Sequence[Address], data: Path, certification_data: Path | None, local: Local
+    view: TaskView,
+    keys: Keys,
+    verifiers: Sequence[Address],
+    data: Path,
+    certification_data: Path | None,
+    node: NodeConfig,
 ) -> list[str]:
     """Without `certification_data`, `data` is split into both sets. Returns notes on the files."""
     if view.progress.phase != Phase.PROPOSED:
@@ -35,19 +40,19 @@ def approve(
     ]:
         raise BadInput(f"{unusable[0]} has registered no usable encryption key, so it cannot take part.")
 
-    verification, notes = holdout.read(spec, data, local, grouped=not certification_data)
+    verification, notes = holdout.read(spec, data, node, grouped=not certification_data)
     if certification_data:
-        certification, more_notes = holdout.read(spec, certification_data, local)
+        certification, more_notes = holdout.read(spec, certification_data, node)
         notes += more_notes
     else:
         verification, certification = holdout.halves(verification, spec.data.label)
     verification.require_usable(spec.data.label, "verification set")
     certification.require_usable(spec.data.label, "certification set")
-    _ = Workbench(blobs, view.summary.terms, local).learner
+    _ = LocalTask(blobs, view.summary.terms, node).learner
 
     sealed_set, commitment = certification.seal(keys.secret)
     write_private(connection.home.certification_file(view.id, commitment), sealed_set)
-    connection.home.keep_local(view.id, local)
+    connection.home.keep_node_config(view.id, node)
     seed = secrets.token_bytes(32)
     judges = [keys.secret.recipient, *connection.recipients(*verifiers)]
     key_holders = judges + connection.recipients(view.summary.owner)

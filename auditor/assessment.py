@@ -5,29 +5,29 @@ import math
 import numpy as np
 
 from fedledger.auditor.holdout import Holdout
-from fedledger.contracts.model_code import ModelCode
-from fedledger.learning.evaluation import evaluate
-from fedledger.learning.robustness import quality_under_attack
-from fedledger.party.workbench import Workbench
+from fedledger.decisions.model_code import ModelCode
+from fedledger.models.evaluation import evaluate
+from fedledger.models.robustness import quality_under_attack
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.findings import Evaluation
 from fedledger.protocol.task import WHOLE, Measures, Policy
+from fedledger.runtime.local_task import LocalTask
 
 _ATTACK_STEPS = 10
 _CODE_ERROR = 1e-2  # of the scores' spread; the engines keep far within it
 
 
-def assess(bench: Workbench, weights: Weights, code: ModelCode | None, holdout: Holdout) -> Evaluation:
+def assess(local_task: LocalTask, weights: Weights, code: ModelCode | None, holdout: Holdout) -> Evaluation:
     """With the integers that the contract will compute, if there is to be one."""
-    rows, schema = holdout.rows, bench.blobs.spec.data
-    scores = code.scores(rows.features) if code else bench.learner.scores(weights, rows.features)
-    robustness = quality_under_attack(bench.learner, weights, rows, schema, _ATTACK_STEPS)
+    rows, schema = holdout.rows, local_task.blobs.spec.data
+    scores = code.scores(rows.features) if code else local_task.learner.scores(weights, rows.features)
+    robustness = quality_under_attack(local_task.learner, weights, rows, schema, _ATTACK_STEPS)
     return evaluate(rows.targets, scores, schema.label, holdout.groups).model_copy(update={"robustness": robustness})
 
 
-def computes(code: ModelCode, weights: Weights, bench: Workbench) -> bool:
-    features = bench.verification.features
-    expected = bench.learner.scores(weights, features)
+def computes(code: ModelCode, weights: Weights, local_task: LocalTask) -> bool:
+    features = local_task.verification.features
+    expected = local_task.learner.scores(weights, features)
     return bool(
         np.abs(code.scores(features) - expected).max()
         <= _CODE_ERROR * (expected.std() + 1e-3 * np.abs(expected).max()) + 1e-9

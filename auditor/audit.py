@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 
 from fedledger.auditor import inventory, public_checks
 from fedledger.auditor.evidence import Evidence
-from fedledger.contracts.model_code import ModelCode, Provenance, departures
-from fedledger.party.blobs import Fetch, TaskBlobs
-from fedledger.party.home import Local
+from fedledger.decisions.model_code import ModelCode, Provenance, departures
 from fedledger.protocol.errors import BadBlob
 from fedledger.protocol.findings import Check, Outcome, Problem
 from fedledger.protocol.history import Round
+from fedledger.runtime.blobs import Fetch, TaskBlobs
+from fedledger.runtime.home import NodeConfig
 from fedledger.storage.encryption import SecretKey
 from fedledger.storage.ipfs import MissingBlob, Tampered
 
 if TYPE_CHECKING:  # these import torch, which the public checks do without
     from fedledger.auditor.holdout import Holdout
     from fedledger.auditor.replay import Replay
-    from fedledger.party.workbench import Workbench
+    from fedledger.runtime.local_task import LocalTask
 
 _MEASURE_TOLERANCE = 100
 
@@ -29,27 +29,27 @@ class Skipped(Exception):
 
 class Audit:
     def __init__(
-        self, evidence: Evidence, fetch: Fetch, secret: SecretKey | None, local: Local, sealed_holdout: bytes | None
+        self, evidence: Evidence, fetch: Fetch, secret: SecretKey | None, node: NodeConfig, sealed_holdout: bytes | None
     ) -> None:
         """With no `secret`, only the public checks run."""
-        self.evidence, self._secret, self._local, self._sealed_holdout = evidence, secret, local, sealed_holdout
-        self._fetch = inventory.Shelf(fetch, inventory.erased_updates(evidence))
+        self.evidence, self._secret, self._node, self._sealed_holdout = evidence, secret, node, sealed_holdout
+        self._fetch = inventory.AuditFetch(fetch, inventory.erased_updates(evidence))
         self.blobs = TaskBlobs(evidence, self._fetch, secret)
 
     @cached_property
-    def bench(self) -> "Workbench":
+    def local_task(self) -> "LocalTask":
         if not self._secret:
             raise Skipped("It needs the key of the auditor that approved the task.")
-        from fedledger.party.workbench import Workbench
+        from fedledger.runtime.local_task import LocalTask
 
-        return Workbench(self.blobs, self.evidence.summary.terms, self._local)
+        return LocalTask(self.blobs, self.evidence.summary.terms, self._node)
 
     @cached_property
     def replay(self) -> "Replay":
-        bench = self.bench
+        local_task = self.local_task
         from fedledger.auditor.replay import Replay
 
-        return Replay(self.evidence, bench)
+        return Replay(self.evidence, local_task)
 
     @cached_property
     def holdout(self) -> "Holdout":
@@ -87,7 +87,7 @@ class Audit:
         evidence = self.evidence
         if not (certificate := evidence.history.last("Certified")):
             raise Skipped("The task has no certificate.")
-        bench, holdout = self.bench, self.holdout
+        local_task, holdout = self.local_task, self.holdout
         from fedledger.auditor import assessment
 
         weights, findings, code = self.blobs.model(evidence.progress.model_digest), self.blobs.findings(), None
@@ -96,12 +96,12 @@ class Audit:
             runtime, shards = self.blobs.sealed_code(findings)
             origin = Provenance(evidence.registry, evidence.task, evidence.progress.model_digest)
             causes = departures(runtime, shards, origin, evidence.summary.code_hash)
-            if not assessment.computes(code := ModelCode.parse(runtime, shards), weights, bench):
+            if not assessment.computes(code := ModelCode.parse(runtime, shards), weights, local_task):
                 causes.append("The certified code does not compute the final model.")
         elif any(evidence.summary.code_hash):
             causes.append("The certificate names code that the auditor's report does not hold.")
         found, claimed = (
-            assessment.measures(assessment.assess(bench, weights, code, holdout)),
+            assessment.measures(assessment.assess(local_task, weights, code, holdout)),
             certificate.args["measured"],
         )
         if any(abs(value - vars(claimed)[name]) > _MEASURE_TOLERANCE for name, value in vars(found).items()):

@@ -23,13 +23,13 @@ from fedledger.auditor.audit import Audit
 from fedledger.auditor.evidence import Evidence, collect
 from fedledger.auditor.sources import sealed_holdout
 from fedledger.files import replacing
-from fedledger.party.blobs import TaskBlobs
-from fedledger.party.home import Local
-from fedledger.party.keys import Keys
-from fedledger.party.view import TaskView
 from fedledger.protocol.errors import BadBlob, BadInput, CheckFailed, require_version
 from fedledger.protocol.task import Address, Cid
 from fedledger.protocol.verdict import Reason
+from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.home import NodeConfig
+from fedledger.runtime.keys import Keys
+from fedledger.runtime.view import TaskView
 from fedledger.storage import cid as cids
 from fedledger.storage.ipfs import MissingBlob, verified
 
@@ -45,7 +45,7 @@ def export(view: TaskView, keys: Keys, path: Path) -> int:
     evidence = collect(view)
     if keys.address != evidence.auditor:
         raise BadInput(f"Only the auditor that approved task {view.id} can sign its bundle.")
-    fetch = inventory.Shelf(view.connection.store.get, inventory.erased_updates(evidence))
+    fetch = inventory.AuditFetch(view.connection.store.get, inventory.erased_updates(evidence))
     with replacing(path) as draft:
         with zipfile.ZipFile(draft, "w") as archive:
             archive.writestr("evidence.json", _EVIDENCE.dump_json([evidence])[1:-1], zipfile.ZIP_DEFLATED)
@@ -82,7 +82,7 @@ def _signer_of(path: Path) -> Address:
 
 
 @contextmanager
-def bundle_audit(path: Path, expected: Address | None, keys: Keys | None, local: Local) -> Iterator[Audit]:
+def bundle_audit(path: Path, expected: Address | None, keys: Keys | None, node: NodeConfig) -> Iterator[Audit]:
     """A changed byte makes the signature that of some other address, which the evidence then does not name."""
     signer = _signer_of(path)
     try:
@@ -111,10 +111,10 @@ def bundle_audit(path: Path, expected: Address | None, keys: Keys | None, local:
             return verified(cid, archive.read(name))
 
         holdout = archive.read("certification-set") if "certification-set" in names else None
-        yield Audit(evidence, fetch, keys.secret if keys and keys.address == signer else None, local, holdout)
+        yield Audit(evidence, fetch, keys.secret if keys and keys.address == signer else None, node, holdout)
 
 
-def _blobs(evidence: Evidence, fetch: inventory.Shelf) -> Iterator[tuple[Cid, bytes]]:
+def _blobs(evidence: Evidence, fetch: inventory.AuditFetch) -> Iterator[tuple[Cid, bytes]]:
     blobs = TaskBlobs(evidence, fetch)
     for item in inventory.items(evidence, blobs):
         found = False

@@ -2,9 +2,9 @@
 
 from fedledger.auditor.replay import Ruling
 from fedledger.auditor.sources import own_audit
-from fedledger.party.keys import Keys
-from fedledger.party.view import TaskView
 from fedledger.protocol.task import Address, Standing
+from fedledger.runtime.keys import Keys
+from fedledger.runtime.view import TaskView
 
 
 def settle(view: TaskView, keys: Keys, only: Address | None = None) -> dict[Address, Ruling]:
@@ -26,7 +26,7 @@ def settle(view: TaskView, keys: Keys, only: Address | None = None) -> dict[Addr
     return rulings
 
 
-def decree(view: TaskView, keys: Keys, account: Address, guilty: bool) -> dict[Address, Ruling]:
+def rule_by_hand(view: TaskView, keys: Keys, account: Address, guilty: bool) -> dict[Address, Ruling]:
     view.tasks.send(keys.account, "rule", view.id, account, guilty)
     _pay_treasury(view, keys)
     return {account: Ruling(guilty, "The auditor decided so.")}

@@ -7,13 +7,13 @@ from eth_utils.crypto import keccak
 from fedledger.auditor import assessment
 from fedledger.auditor.audit import Audit, Skipped
 from fedledger.auditor.sources import own_audit
-from fedledger.contracts.model_code import ModelCode, Provenance
-from fedledger.party.blobs import as_tensor, seal
-from fedledger.party.keys import Keys
-from fedledger.party.view import TaskView
+from fedledger.decisions.model_code import ModelCode, Provenance
 from fedledger.protocol.errors import BadInput, CheckFailed, Unavailable
 from fedledger.protocol.findings import Findings, Point
 from fedledger.protocol.task import NO_DIGEST, Phase, Standing
+from fedledger.runtime.blobs import as_tensor, seal
+from fedledger.runtime.keys import Keys
+from fedledger.runtime.view import TaskView
 
 _REASON_LENGTH = 2000
 
@@ -68,22 +68,22 @@ def _examine(audit: Audit) -> tuple[Findings, ModelCode | None]:
     if not any(record.verdict for record in evidence.history.rounds.values()):
         return Findings(objections=("No round reached a verdict, so nothing was trained.",)), None
     weights = audit.blobs.model(evidence.progress.model_digest)
-    function = audit.bench.learner.decision_function(weights)
+    function = audit.local_task.learner.decision_function(weights)
     try:
         origin = Provenance(evidence.registry, evidence.task, evidence.progress.model_digest)
         code = ModelCode.encode(function, origin) if function else None
-        evaluation = assessment.assess(audit.bench, weights, code, holdout)
+        evaluation = assessment.assess(audit.local_task, weights, code, holdout)
     except BadInput as error:
         return Findings(objections=(f"No contract can run this model. {error}",)), None
     objections = assessment.objections(evaluation, evidence.policy)
-    if code and not assessment.computes(code, weights, audit.bench):
+    if code and not assessment.computes(code, weights, audit.local_task):
         objections.append("No contract can run this model precisely enough.")
     return Findings(evaluation=evaluation, objections=tuple(objections), curve=_curve(audit)), code
 
 
 def _curve(audit: Audit) -> tuple[Point, ...]:
     ended = (record for record in audit.evidence.history.rounds.values() if record.digest and any(record.digest))
-    return tuple(audit.bench.measure(record.number, audit.blobs.model(record.digest or b"")) for record in ended)
+    return tuple(audit.local_task.measure(record.number, audit.blobs.model(record.digest or b"")) for record in ended)
 
 
 def _sanction_verifiers(view: TaskView, keys: Keys, audit: Audit) -> None:

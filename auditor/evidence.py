@@ -5,11 +5,11 @@ from functools import cached_property
 
 from fedledger.contracts.chain import Log
 from fedledger.contracts.governance import Tasks
-from fedledger.contracts.model_code import shard_addresses
-from fedledger.party.view import TaskView, scope_of
+from fedledger.decisions.model_code import shard_addresses
 from fedledger.protocol.errors import Unavailable
 from fedledger.protocol.history import History
 from fedledger.protocol.task import Address, Member, Policy, Progress, Summary
+from fedledger.runtime.view import TaskView, scope_of
 
 _ATTEMPTS = 50
 

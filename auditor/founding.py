@@ -8,10 +8,10 @@ from fedledger.contracts.governance import Ledger
 from fedledger.files import write_private
 from fedledger.network import kubo
 from fedledger.network.embedded import hosting_marker, ipfs_directory
-from fedledger.party.home import ConsortiumFile, Home
-from fedledger.party.keys import Keys
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.task import Address, Policy, Role
+from fedledger.runtime.home import ConsortiumFile, Home
+from fedledger.runtime.keys import Keys
 
 
 def deploy(

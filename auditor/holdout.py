@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from fedledger.learning import cells
-from fedledger.learning.encoding import Dataset, encode, labelled_rows, misfits
-from fedledger.learning.models import load_rows
-from fedledger.learning.reading import read_table
-from fedledger.learning.sampling import Rows, strata_of, stratified
-from fedledger.party.blobs import as_tensor
-from fedledger.party.home import Local
+from fedledger.models.families import load_rows
 from fedledger.protocol.errors import BadBlob, BadInput
 from fedledger.protocol.spec import Label, Spec
+from fedledger.runtime.blobs import as_tensor
+from fedledger.runtime.home import NodeConfig
 from fedledger.storage import envelope
 from fedledger.storage.encryption import SecretKey, decrypt, encrypt
+from fedledger.tables import cells
+from fedledger.tables.encoding import Dataset, encode, labelled_rows, misfits
+from fedledger.tables.reading import read_table
+from fedledger.tables.sampling import Rows, strata_of, stratified
 
 LEAST_ROWS = 10
 MOST_VERIFICATION_ROWS = 5000
@@ -57,9 +57,9 @@ class Holdout:
             raise BadInput(f"The label never varies in the {what}.")
 
 
-def read(spec: Spec, path: Path, local: Local, grouped: bool = True) -> tuple[Holdout, list[str]]:
+def read(spec: Spec, path: Path, node: NodeConfig, grouped: bool = True) -> tuple[Holdout, list[str]]:
     if not (spec.group and grouped):
-        rows, notes = load_rows(spec, path, local.code, local.loader)
+        rows, notes = load_rows(spec, path, node.code, node.loader)
         return Holdout(rows, None), notes
     table, notes = labelled_rows(read_table(path), spec.data.label)
     codes, names = table.column(spec.group).values()

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from fedledger.auditor.evidence import Evidence
-from fedledger.party.blobs import SEALED_KEY_BYTES, Fetch, TaskBlobs
 from fedledger.protocol.errors import BadBlob, BadInput
 from fedledger.protocol.findings import MAX_FINDINGS_BYTES, Problem
 from fedledger.protocol.spec import MAX_BLOB_BYTES, MAX_SPEC_BYTES
 from fedledger.protocol.task import NO_CID, Address, Cid
 from fedledger.protocol.verdict import Reason
+from fedledger.runtime.blobs import SEALED_KEY_BYTES, Fetch, TaskBlobs
 from fedledger.storage import cid as cids
 from fedledger.storage.ipfs import MissingBlob
 
@@ -28,7 +28,7 @@ class Item:
     erased: bool = False
 
 
-class Shelf:
+class AuditFetch:
     """Fetches for an audit, remembering what could not be had so that nothing is waited for twice."""
 
     def __init__(self, fetch: Fetch, erased: set[Cid]) -> None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fedledger.auditor.evidence import Evidence
-from fedledger.contracts.model_code import Provenance, departures
+from fedledger.decisions.model_code import Provenance, departures
 from fedledger.protocol.accounts import accounts
 from fedledger.protocol.findings import Problem
 from fedledger.protocol.history import History, Round

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fedledger.auditor.evidence import Evidence
-from fedledger.party.workbench import Workbench
 from fedledger.protocol.aggregation import Weights, digest
 from fedledger.protocol.errors import BadBlob
 from fedledger.protocol.findings import Problem
 from fedledger.protocol.history import Round
 from fedledger.protocol.task import Address, Role
 from fedledger.protocol.verdict import FAR, STRIKES_TO_FLAG, Reason, Verdict, distance, unread
+from fedledger.runtime.local_task import LocalTask
 from fedledger.storage.ipfs import Tampered
 
 TOLERANCE = 200
@@ -28,8 +28,8 @@ class Ruling:
 
 
 class Replay:
-    def __init__(self, evidence: Evidence, bench: Workbench) -> None:
-        self._evidence, self._bench = evidence, bench
+    def __init__(self, evidence: Evidence, local_task: LocalTask) -> None:
+        self._evidence, self._bench = evidence, local_task
         self._verdicts: dict[tuple[int, float], Verdict] = {}
         self._digests: dict[int, bytes] = {}
 

@@ -2,11 +2,11 @@
 
 from fedledger.auditor.audit import Audit
 from fedledger.auditor.evidence import Evidence, collect
-from fedledger.party.blobs import pinning
-from fedledger.party.home import Home
-from fedledger.party.keys import Keys
-from fedledger.party.view import TaskView
 from fedledger.protocol.errors import BadInput
+from fedledger.runtime.blobs import pinning
+from fedledger.runtime.home import Home
+from fedledger.runtime.keys import Keys
+from fedledger.runtime.view import TaskView
 
 
 def live_audit(view: TaskView, keys: Keys | None) -> Audit:
@@ -15,8 +15,8 @@ def live_audit(view: TaskView, keys: Keys | None) -> Audit:
     if keys and keys.address == evidence.auditor:
         # Pinning again what was erased on request would undo the request.
         fetch = view.connection.store.get if evidence.history.last("ErasureRequested") else pinning(view.connection)
-        return Audit(evidence, fetch, keys.secret, home.local(view.id), sealed_holdout(home, evidence))
-    return Audit(evidence, view.connection.store.get, None, home.local(view.id), None)
+        return Audit(evidence, fetch, keys.secret, home.node_config(view.id), sealed_holdout(home, evidence))
+    return Audit(evidence, view.connection.store.get, None, home.node_config(view.id), None)
 
 
 def own_audit(view: TaskView, keys: Keys) -> Audit:

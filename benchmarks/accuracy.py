@@ -12,7 +12,7 @@ from sklearn.svm import SVC, SVR
 from benchmarks.federation import Federation, plain_average
 from benchmarks.report import table
 from benchmarks.tables import available, shares_of
-from fedledger.learning.encoding import scaler_of
+from fedledger.tables.encoding import scaler_of
 
 TABLES = ("pima", "heart", "adult", "cancer", "digits", "wine", "real estate", "diabetes")
 SEEDS = range(100, 105)  # the defaults were chosen on seeds below 100

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from fedledger.learning import metrics
-from fedledger.learning.encoding import Dataset, encode, scaler_of
-from fedledger.learning.models import build_learner
-from fedledger.learning.scoring import Judge
-from fedledger.learning.training import Lesson, train
+from fedledger.models import metrics
+from fedledger.models.families import build_learner
+from fedledger.models.training import TrainConfig, train
 from fedledger.protocol.aggregation import aggregate
 from fedledger.protocol.spec import Architecture, Recipe, Spec
 from fedledger.protocol.verdict import is_flagged, strikes_after
+from fedledger.rules.v1.judge import Judge
 from fedledger.simulation import faults
 from fedledger.simulation.baselines import weighted_mean
+from fedledger.tables.encoding import Dataset, encode, scaler_of
 
 ROUNDS = 20
 torch.set_num_threads(1)
@@ -72,10 +72,10 @@ class Federation:
         trains = fault in ("flip", "sign", "inflate", "backdoor", "backdoor5")
 
         for number in range(1, self.rounds + 1):
-            lesson = Lesson(self.spec.recipe, number, self.rounds, self.seed)
+            config = TrainConfig(self.spec.recipe, number, self.rounds, self.seed)
             roster = [seat for seat in range(len(sites)) if seat not in punished_in]
             updates = {
-                s: local(self.learner, model, examples[s], lesson, s) if s < honest or trains else model for s in roster
+                s: local(self.learner, model, examples[s], config, s) if s < honest or trains else model for s in roster
             }
             if cheats:
                 flat = faults.flatten(model)
@@ -87,9 +87,9 @@ class Federation:
                     )
                     updates[seat] = faults.stepped(model, faults.faulty_step(fault, known, rng))
             if rule:
-                new_model, shares = rule(self, model, list(updates.values()), claimed_rows, lesson)
+                new_model, shares = rule(self, model, list(updates.values()), claimed_rows, config)
             else:
-                verdict = judge.verdict(model, previous, updates.values(), lesson)
+                verdict = judge.verdict(model, previous, updates.values(), config)
                 new_model = aggregate(model, zip(verdict.entries, updates.values(), strict=True), verdict.total)
                 shares = np.array(verdict.pay(10**6)) / 10**6
                 for seat, entry in zip(roster, verdict.entries, strict=True):
@@ -115,6 +115,6 @@ class Federation:
         return 100 * (answers == 0 if label.classes else answers > label.mean + 1.25 * label.scale).mean()
 
 
-def plain_average(federation, model, updates, rows, lesson):
+def plain_average(federation, model, updates, rows, config):
     shares = np.array(rows) / sum(rows)
     return weighted_mean(updates, shares), shares

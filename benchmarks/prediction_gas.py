@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.report import scratch_chain, table
-from fedledger.contracts import estimators
-from fedledger.contracts.engines.fixed_point import big_ints, to_wad
+from fedledger.decisions import estimators
+from fedledger.decisions.engines.fixed_point import big_ints, to_wad
 from fedledger.protocol.decision import KernelMachine, Layer, Network, Scaler
 from tests.task_driver import TaskDriver
 

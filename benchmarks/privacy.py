@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.federation import ROUNDS, Federation
 from benchmarks.report import table
 from benchmarks.tables import available, shares_of
-from fedledger.learning.privacy import PrivateTraining
-from fedledger.learning.training import train
+from fedledger.models.privacy import PrivateTraining
+from fedledger.models.training import train
 
 BUDGETS = (1, 3, 8, None)
 FAMILIES = ("linear", "mlp")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sklearn import datasets
 
-from fedledger.learning.reading import from_frame, read_table
 from fedledger.simulation.splitting import share_out
+from fedledger.tables.reading import from_frame, read_table
 
 HOSPITALS = [f"heart/{name}.csv" for name in ("cleveland", "hungarian", "switzerland", "va")]
 DISEASE = {"disease": ["1", "2", "3", "4"]}

@@ -1,1 +1,1 @@
-"""The Solidity sources, their built artifacts, typed clients, and the encoding of models as contracts."""
+"""The Solidity sources, their built artifacts, typed bindings, and the client of a node."""

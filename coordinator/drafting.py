@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fedledger.coordinator.task_file import Offer, TaskFile
-from fedledger.learning.reading import read_table
-from fedledger.learning.schema import infer_label, infer_schema
-from fedledger.party.blobs import TaskBlobs
-from fedledger.party.view import TaskView
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.spec import Architecture, Family, Label, Schema, parse
 from fedledger.protocol.task import Phase
+from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.view import TaskView
+from fedledger.tables.drafting import infer_label, infer_schema
+from fedledger.tables.reading import read_table
 
 
 def from_sample(
@@ -31,7 +31,7 @@ def from_sample(
 
 def from_code(code: Path, classes: int) -> TaskFile:
     """No classes means regression."""
-    from fedledger.learning.custom import code_hash
+    from fedledger.models.user_code import code_hash
 
     label = parse(Label, {"name": "target", "classes": list(map(str, range(classes)))}, "--classes")
     model = Architecture(family="custom", code=code_hash(code))

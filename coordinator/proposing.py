@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from fedledger.coordinator.owner import keep_initial_model
+from fedledger.coordinator.loop import keep_initial_model
 from fedledger.coordinator.task_file import TaskFile, require_decidable
-from fedledger.learning.models import build_learner
-from fedledger.party.blobs import TaskBlobs
-from fedledger.party.connection import Connection
-from fedledger.party.keys import Keys
-from fedledger.party.view import TaskView
+from fedledger.models.families import build_learner
 from fedledger.protocol.aggregation import Weights, digest
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.spec import MAX_BLOB_BYTES, MAX_SPEC_BYTES, Spec
 from fedledger.protocol.task import Phase
+from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.connection import Connection
+from fedledger.runtime.keys import Keys
+from fedledger.runtime.view import TaskView
 from fedledger.storage.envelope import size_limit
 
 

@@ -1,13 +1,13 @@
 """Making a certified model public, which only its owner decides."""
 
-from fedledger.contracts.decision import DecisionModel
-from fedledger.contracts.model_code import ModelCode
-from fedledger.party.blobs import TaskBlobs
-from fedledger.party.keys import Keys
-from fedledger.party.view import TaskView
+from fedledger.decisions.contract import DecisionModel
+from fedledger.decisions.model_code import ModelCode
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.task import Address, Phase, Role
+from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.keys import Keys
+from fedledger.runtime.view import TaskView
 
 
 def publish(view: TaskView, keys: Keys) -> Address | None:

@@ -5,9 +5,9 @@ import time
 from flwr.app import ArrayRecord, Context
 from flwr.serverapp import Grid, ServerApp
 
-from fedledger.coordinator.owner import Owner
-from fedledger.party.superlink import opened
+from fedledger.coordinator.loop import OwnerLoop
 from fedledger.protocol.task import Phase
+from fedledger.runtime.superlink import opened
 
 app = ServerApp()
 
@@ -15,7 +15,7 @@ app = ServerApp()
 @app.main()
 def main(grid: Grid, context: Context) -> None:
     with opened(context.run_config) as (connection, keys):
-        owner = Owner(connection, keys, int(context.run_config["task"]))
+        owner = OwnerLoop(connection, keys, int(context.run_config["task"]))
         terms = owner.view.summary.terms
         # The first round's deadline starts with the initial model, so the nodes get until then to connect.
         give_up = time.monotonic() + terms.phase_seconds / 2

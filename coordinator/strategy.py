@@ -6,12 +6,12 @@ from flwr.app import ArrayRecord, ConfigRecord, Message, MetricRecord, RecordDic
 from flwr.serverapp import Grid
 from flwr.serverapp.strategy import Strategy
 
-from fedledger.party import flower
-from fedledger.party.blobs import TaskBlobs
-from fedledger.party.reconciler import log
-from fedledger.party.view import TaskView
 from fedledger.protocol.errors import Unavailable
 from fedledger.protocol.task import Phase
+from fedledger.runtime import flower
+from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.role_loop import log
+from fedledger.runtime.view import TaskView
 
 Wait = Callable[[int, Phase], None]
 """Returns once the task has reached this phase of this round."""

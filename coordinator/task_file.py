@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import tomli_w
 from pydantic import Field
 
-from fedledger.contracts.model_code import require_evaluable
+from fedledger.decisions.model_code import require_evaluable
 from fedledger.files import read_file
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.spec import Architecture, Recipe, Record, Schema, Spec, parse

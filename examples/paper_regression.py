@@ -14,12 +14,12 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import train_test_split
 
-from fedledger.contracts.decision import DecisionModel
 from fedledger.datasets.regressing import regress
 from fedledger.datasets.storing import put_public
-from fedledger.learning.reading import read_table
-from fedledger.party.home import Home
-from fedledger.simulation.sandbox import sandbox
+from fedledger.decisions.contract import DecisionModel
+from fedledger.runtime.home import Home
+from fedledger.sandbox import sandbox
+from fedledger.tables.reading import read_table
 
 # Table 1, by the number of rows: the test error of its contract and of its Python.
 PAPER = {442: ("2865", "2900"), 414: ("72.67", "1.00")}

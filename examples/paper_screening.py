@@ -13,12 +13,12 @@ import numpy as np
 from web3 import HTTPProvider, Web3
 
 import fedledger
-from fedledger.contracts.engines.fixed_point import big_ints, to_wad
 from fedledger.datasets.screening import FLIPPED_SHARE, train_detector
 from fedledger.datasets.storing import put_public
-from fedledger.learning.reading import read_table
-from fedledger.party.home import Home
-from fedledger.simulation.sandbox import sandbox
+from fedledger.decisions.engines.fixed_point import big_ints, to_wad
+from fedledger.runtime.home import Home
+from fedledger.sandbox import sandbox
+from fedledger.tables.reading import read_table
 
 PAPER = {"svm": (0.81, 16_495_436), "mlp": (0.71, 316_215)}
 SEEDS = range(20)

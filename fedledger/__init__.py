@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fedledger.contracts.publishing import publish
+    from fedledger.decisions.publishing import publish
 
 __all__ = ["publish"]
 
@@ -16,7 +16,7 @@ os.environ.setdefault("FLWR_DISABLE_UPDATE_CHECK", "1")
 def __getattr__(name: str) -> Any:
     # web3 and scikit-learn take seconds to import, which `fedledger --help` should not pay.
     if name == "publish":
-        from fedledger.contracts.publishing import publish
+        from fedledger.decisions.publishing import publish
 
         return publish
     raise AttributeError(f"module 'fedledger' has no attribute {name!r}")

@@ -1,3 +1,3 @@
-from fedledger.cli import main
+from fedledger.cli.main import main
 
 main()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from fedledger.cli import app
+from fedledger.cli.main import app
 
 ROOT = Path(__file__).parent.parent
 FEDLEDGER = [sys.executable, "-P", "-m", "fedledger"]

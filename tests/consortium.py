@@ -10,10 +10,10 @@ from eth_account import Account
 from fedledger.contracts.chain import Chain
 from fedledger.files import write_private
 from fedledger.network.anvil import run_anvil
-from fedledger.party.connection import connect
-from fedledger.party.home import Home
-from fedledger.party.keys import development_keys
-from fedledger.party.view import TaskView
+from fedledger.runtime.connection import connect
+from fedledger.runtime.home import Home
+from fedledger.runtime.keys import development_keys
+from fedledger.runtime.view import TaskView
 from fedledger.simulation.demo_data import breast_cancer
 from tests.commands import call, call_json, start, start_network, stop
 from tests.task_driver import funded

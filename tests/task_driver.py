@@ -6,9 +6,9 @@ from dataclasses import astuple
 from eth_account import Account
 from eth_utils import keccak
 
-from fedledger.contracts.decision import DecisionModel
 from fedledger.contracts.governance import Ledger
-from fedledger.contracts.model_code import ModelCode, Provenance
+from fedledger.decisions.contract import DecisionModel
+from fedledger.decisions.model_code import ModelCode, Provenance
 from fedledger.protocol.task import ETHER, NO_CID, WHOLE, Approval, Measures, Policy, Role, Terms, seats
 from fedledger.protocol.verdict import Entry, Verdict
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fedledger.files import file_hash
-from fedledger.learning.encoding import Dataset
-from fedledger.learning.models import load_rows
-from fedledger.learning.training import train
-from fedledger.party.blobs import TaskBlobs
-from fedledger.party.home import Local
-from fedledger.party.keys import Keys
-from fedledger.party.view import TaskView
-from fedledger.party.workbench import Workbench
+from fedledger.models.families import load_rows
+from fedledger.models.training import train
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.task import Role, data_commitment
+from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.home import NodeConfig
+from fedledger.runtime.keys import Keys
+from fedledger.runtime.local_task import LocalTask
+from fedledger.runtime.view import TaskView
+from fedledger.tables.encoding import Dataset
 from fedledger.trainer import client_app
 
 
@@ -26,56 +26,58 @@ class Site:
     training: client_app.Training
 
 
-def prepare(bench: Workbench) -> Site:
+def prepare(local_task: LocalTask) -> Site:
     """Raises whatever would stop this trainer later, so that it shows before any stake is paid."""
-    local, terms, learner = bench.local, bench.terms, bench.learner
-    if local.client_app:
+    node, terms, learner = local_task.node, local_task.terms, local_task.learner
+    if node.client_app:
         if terms.epsilon:
             raise BadInput(
                 "This task demands differential privacy, and nothing would add the noise in your own "
                 "ClientApp. Use --data."
             )
-        client_app.users_own(local)
+        client_app.users_own(node)
         return Site(None, [], train)
-    if local.data is None:
+    if node.data is None:
         raise BadInput("Name this trainer's file with --data.")
-    rows, notes = load_rows(bench.blobs.spec, local.data, local.code, local.loader)
+    rows, notes = load_rows(local_task.blobs.spec, node.data, node.code, node.loader)
     if not terms.epsilon:
         return Site(rows, notes, train)
-    from fedledger.learning.privacy import PrivateTraining  # Opacus takes seconds to import
+    from fedledger.models.privacy import PrivateTraining  # Opacus takes seconds to import
 
     return Site(
-        rows, notes, PrivateTraining(learner, len(rows), bench.blobs.spec.recipe, terms.rounds, terms.epsilon / 1000)
+        rows,
+        notes,
+        PrivateTraining(learner, len(rows), local_task.blobs.spec.recipe, terms.rounds, terms.epsilon / 1000),
     )
 
 
-def check(view: TaskView, local: Local) -> Site:
-    return prepare(Workbench(TaskBlobs.of(view), view.summary.terms, local))
+def check(view: TaskView, node: NodeConfig) -> Site:
+    return prepare(LocalTask(TaskBlobs.of(view), view.summary.terms, node))
 
 
-def join(view: TaskView, keys: Keys, local: Local) -> Site:
+def join(view: TaskView, keys: Keys, node: NodeConfig) -> Site:
     """Pays the stake once; joining again changes the file, or returns after leaving."""
     home, member = view.connection.home, view.member(keys.address)
-    local = local.model_copy(update={"data_hash": _hash_of(local.data)})
+    node = node.model_copy(update={"data_hash": _hash_of(node.data)})
     if (
         view.summary.terms.epsilon
         and member.role == Role.TRAINER
-        and home.local(view.id).data_hash not in (None, local.data_hash)
+        and home.node_config(view.id).data_hash not in (None, node.data_hash)
     ):
         raise BadInput("The privacy budget is accounted for one file, so this task's file cannot be changed.")
-    site = check(view, local)
-    home.keep_local(view.id, local)
+    site = check(view, node)
+    home.keep_node_config(view.id, node)
     view.tasks.act(keys.account, "join", view.id, value=0 if member.staked else view.summary.terms.trainer_stake)
-    if local.data_hash:
+    if node.data_hash:
         view.tasks.send(
-            keys.account, "commitData", view.id, data_commitment(data_salt(view, keys), bytes.fromhex(local.data_hash))
+            keys.account, "commitData", view.id, data_commitment(data_salt(view, keys), bytes.fromhex(node.data_hash))
         )
     return site
 
 
-def require_committed_file(local: Local) -> None:
-    if _hash_of(local.data) != local.data_hash:
-        raise BadInput(f"{local.data} has changed since this trainer joined. Restore it, or run `trainer join` again.")
+def require_committed_file(node: NodeConfig) -> None:
+    if _hash_of(node.data) != node.data_hash:
+        raise BadInput(f"{node.data} has changed since this trainer joined. Restore it, or run `trainer join` again.")
 
 
 def data_salt(view: TaskView, keys: Keys) -> bytes:

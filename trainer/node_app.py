@@ -3,8 +3,8 @@
 from flwr.app import Context, Message, RecordDict
 from flwr.clientapp import ClientApp
 
-from fedledger.party.superlink import opened
-from fedledger.trainer.trainer import Trainer
+from fedledger.runtime.superlink import opened
+from fedledger.trainer.loop import TrainerLoop
 
 app = ClientApp()
 
@@ -15,5 +15,5 @@ def train(message: Message, context: Context) -> Message:
     task = message.content.config_records["config"]["task"]
     assert isinstance(task, int)
     with opened(context.node_config) as (connection, keys):
-        Trainer(connection, keys, task).catch_up()
+        TrainerLoop(connection, keys, task).catch_up()
     return Message(RecordDict(), reply_to=message)

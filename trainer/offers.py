@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from fedledger.party.blobs import TaskBlobs
-from fedledger.party.connection import Connection
-from fedledger.party.view import TaskView
 from fedledger.protocol.errors import FedledgerError
 from fedledger.protocol.spec import Spec
 from fedledger.protocol.task import Phase, Terms
+from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.connection import Connection
+from fedledger.runtime.view import TaskView
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from fedledger.auditor.web.figures import Chart, Link, Series, Sheet, ether, tra
 from fedledger.auditor.web.records import Records, TaskRecords
 from fedledger.auditor.web.task_pages import Page
 from fedledger.contracts.binding import Contract
-from fedledger.party.status import waiting
+from fedledger.participant.status import waiting
 from fedledger.protocol.accounts import pay_of
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.task import Address, Admission, Cid, Participant, Phase

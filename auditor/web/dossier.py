@@ -4,8 +4,8 @@ from fedledger.auditor.web.figures import Sheet
 from fedledger.auditor.web.records import Records
 from fedledger.auditor.web.rendering import render
 from fedledger.auditor.web.task_pages import model_page, task_page
-from fedledger.party.view import TaskView
 from fedledger.protocol.spec import Number
+from fedledger.runtime.view import TaskView
 
 
 def dossier(view: TaskView) -> str:

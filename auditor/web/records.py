@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fedledger.auditor.web.figures import Link
-from fedledger.party.blobs import TaskBlobs
-from fedledger.party.connection import Connection
-from fedledger.party.view import EventFeed, TaskView
 from fedledger.protocol.errors import FedledgerError
 from fedledger.protocol.findings import Findings
 from fedledger.protocol.history import Event, History
 from fedledger.protocol.spec import Spec
 from fedledger.protocol.task import NO_CID, Address, Cid
+from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.connection import Connection
+from fedledger.runtime.view import EventFeed, TaskView
 
 _FETCH_SECONDS = 2
 

@@ -20,10 +20,10 @@ from fedledger.auditor.web.figures import Sheet
 from fedledger.auditor.web.records import Records, TaskRecords
 from fedledger.auditor.web.rendering import render
 from fedledger.auditor.web.task_pages import Page
-from fedledger.learning.reading import from_frame
-from fedledger.party.connection import Connection
-from fedledger.party.predictor import Predictor
+from fedledger.predicting.model import Predictor
 from fedledger.protocol.errors import BadInput, FedledgerError
+from fedledger.runtime.connection import Connection
+from fedledger.tables.reading import from_frame
 
 _HEADERS = {
     "Content-Security-Policy": (

@@ -5,8 +5,8 @@ from typing import Any
 
 from fedledger.auditor.web.figures import Chart, Link, Series, Sheet, blob, ether, transaction
 from fedledger.auditor.web.records import Records, TaskRecords
-from fedledger.contracts.decision import DecisionModel, require_certified
-from fedledger.party.status import waiting
+from fedledger.decisions.contract import DecisionModel, require_certified
+from fedledger.participant.status import waiting
 from fedledger.protocol.accounts import accounts, pay_of
 from fedledger.protocol.errors import BadInput, CheckFailed
 from fedledger.protocol.findings import Evaluation, Findings

@@ -8,8 +8,8 @@ import numpy as np
 from eth_utils.crypto import keccak
 
 from fedledger.contracts.data import head_of
-from fedledger.contracts.engines.fixed_point import to_wad
-from fedledger.learning.table import Column, Table
+from fedledger.decisions.engines.fixed_point import to_wad
+from fedledger.tables.table import Column, Table
 
 BLOCK_ROWS = 256
 MOST_COLUMNS = 256

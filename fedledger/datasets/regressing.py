@@ -9,15 +9,15 @@ import numpy as np
 from fedledger.contracts.binding import artifact
 from fedledger.contracts.chain import GAS_CAP, Chain, Signer
 from fedledger.contracts.data import Regression
-from fedledger.contracts.decision import DecisionModel
-from fedledger.contracts.engines.fixed_point import WAD
-from fedledger.contracts.model_code import ModelCode, Provenance
 from fedledger.datasets.packing import BLOCK_ROWS, LARGEST, MOST_COLUMNS, Packed
 from fedledger.datasets.storing import CHUNK_BYTES, checked_table
-from fedledger.learning.table import Column, Table
+from fedledger.decisions.contract import DecisionModel
+from fedledger.decisions.engines.fixed_point import WAD
+from fedledger.decisions.model_code import ModelCode, Provenance
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.errors import BadInput, CheckFailed, Reverted
 from fedledger.protocol.task import Address
+from fedledger.tables.table import Column, Table
 
 MOST_FEATURES = 50
 TOLERANCE = 1e-4

@@ -8,15 +8,15 @@ import numpy as np
 
 from fedledger.contracts.chain import Signer
 from fedledger.contracts.data import DatasetRecord, Datasets, head_of
-from fedledger.contracts.decision import DecisionModel
-from fedledger.contracts.engines.fixed_point import WAD, big_ints, pack_words, to_wad
-from fedledger.contracts.model_code import ModelCode
 from fedledger.datasets.packing import LARGEST
 from fedledger.datasets.storing import checked_table
-from fedledger.learning.table import Table
+from fedledger.decisions.contract import DecisionModel
+from fedledger.decisions.engines.fixed_point import WAD, big_ints, pack_words, to_wad
+from fedledger.decisions.model_code import ModelCode
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.errors import BadInput, CheckFailed, Reverted
 from fedledger.protocol.task import Address
+from fedledger.tables.table import Table
 
 FLIPPED_SHARE = 0.33
 
@@ -71,7 +71,7 @@ def set_screen(
     datasets: Datasets, account: Signer, dataset: int, label: str | None, family: str
 ) -> tuple[Address | None, dict[str, float]]:
     """The screen's address and its rates; with no label, the dataset's screen is removed."""
-    from fedledger.contracts import estimators
+    from fedledger.decisions import estimators
 
     record = datasets.record(dataset)
     if record.owner != account.address:

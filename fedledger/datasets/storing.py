@@ -11,16 +11,16 @@ from fedledger.contracts.chain import Signer
 from fedledger.contracts.data import DatasetRecord, Datasets, head_of
 from fedledger.datasets.packing import Packed, pack
 from fedledger.files import read_file
-from fedledger.learning.reading import parse_table
-from fedledger.learning.table import Table
-from fedledger.party.blobs import as_tensor, seal
-from fedledger.party.keys import Keys
 from fedledger.protocol.errors import BadInput, CheckFailed, Unavailable
 from fedledger.protocol.spec import MAX_BLOB_BYTES
 from fedledger.protocol.task import NO_DIGEST, Cid, data_commitment
+from fedledger.runtime.blobs import as_tensor, seal
+from fedledger.runtime.keys import Keys
 from fedledger.storage import envelope
 from fedledger.storage.encryption import decrypt
 from fedledger.storage.ipfs import BlobStore
+from fedledger.tables.reading import parse_table
+from fedledger.tables.table import Table
 
 MAX_PUBLIC_BYTES = 128 * 2**20
 MAX_PRIVATE_BYTES = MAX_BLOB_BYTES // 2

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fedledger.learning import metrics
-from fedledger.learning.encoding import Dataset
-from fedledger.learning.models import build_learner, load_rows
-from fedledger.learning.training import Lesson, train
+from fedledger.models import metrics
+from fedledger.models.families import build_learner, load_rows
+from fedledger.models.training import TrainConfig, train
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.task import Role
 from fedledger.simulation import faults
 from fedledger.simulation.plan import Run
+from fedledger.tables.encoding import Dataset
 
 
 def weighted_mean(updates: Sequence[Weights], shares: Sequence[float]) -> Weights:
@@ -23,23 +23,23 @@ def weighted_mean(updates: Sequence[Weights], shares: Sequence[float]) -> Weight
 
 def baselines(run: Run) -> dict[str, float]:
     """Accuracy or R² on the certification set. Of the faults, it mirrors those that poison rows."""
-    spec, rounds, trainers = run.plan.task.spec(), run.plan.task.terms.rounds, run.plan.cast(Role.TRAINER)
+    spec, rounds, trainers = run.plan.task.spec(), run.plan.task.terms.rounds, run.plan.with_role(Role.TRAINER)
     learner = build_learner(spec)
     initial, test = learner.weights(), load_rows(spec, run.auditor_rows("certification"))[0]
 
     def averaged(sites: list[Dataset]) -> float:
         model, examples = initial, [learner.examples(site) for site in sites]
         for number in range(1, rounds + 1):
-            lesson = Lesson(spec.recipe, number, rounds, spec.seed)
-            updates = [train(learner, model, rows, lesson, seat) for seat, rows in enumerate(examples)]
+            config = TrainConfig(spec.recipe, number, rounds, spec.seed)
+            updates = [train(learner, model, rows, config, seat) for seat, rows in enumerate(examples)]
             model = weighted_mean(updates, [len(site) for site in sites])
         return metrics.headline(test.targets, learner.scores(model, test.features), spec.data.label)
 
     sites = {
-        actor: faults.poisoned(actor.fault or "", load_rows(spec, run.rows_of(actor))[0], spec.data)
-        for actor in trainers
+        party: faults.poisoned(party.fault or "", load_rows(spec, run.rows_of(party))[0], spec.data)
+        for party in trainers
     }
-    honest = {actor.name: site for actor, site in sites.items() if not actor.fault}
+    honest = {party.name: site for party, site in sites.items() if not party.fault}
     pooled = Dataset(
         *(np.concatenate([getattr(site, part) for site in honest.values()]) for part in ("features", "targets"))
     )

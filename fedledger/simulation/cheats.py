@@ -6,23 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-from fedledger.coordinator.owner import Owner
-from fedledger.learning.encoding import Dataset
-from fedledger.learning.learner import Examples
-from fedledger.learning.models import load_rows
-from fedledger.learning.training import train
-from fedledger.party.blobs import seal
+from fedledger.coordinator.loop import OwnerLoop
+from fedledger.models.families import load_rows
+from fedledger.models.learner import Examples
+from fedledger.models.training import train
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.history import Round
 from fedledger.protocol.task import WHOLE, Cid
 from fedledger.protocol.verdict import Entry, Verdict
+from fedledger.runtime.blobs import seal
 from fedledger.simulation import faults
 from fedledger.storage.encryption import SecretKey
-from fedledger.trainer.trainer import Trainer
-from fedledger.verifier.verifier import Verifier
+from fedledger.tables.encoding import Dataset
+from fedledger.trainer.loop import TrainerLoop
+from fedledger.verifier.loop import VerifierLoop
 
 
-class CheatingTrainer(Trainer):
+class CheatingTrainer(TrainerLoop):
     fault: str
     honest_files: list[Path]
     """Some faults assume that the cheat knows the honest steps, which it here works out from their rows."""
@@ -32,15 +32,15 @@ class CheatingTrainer(Trainer):
     @cached_property
     def _honest_examples(self) -> list[Examples]:
         files = self.honest_files if self.fault in faults.KNOWS_HONEST_STEPS else []
-        return [self.bench.learner.examples(load_rows(self.blobs.spec, path)[0]) for path in files]
+        return [self.local_task.learner.examples(load_rows(self.blobs.spec, path)[0]) for path in files]
 
     def rows(self, loaded: Dataset) -> Dataset:
         return faults.poisoned(self.fault, loaded, self.blobs.spec.data)
 
     def update(self, model: Weights) -> Weights:
-        flat, lesson = faults.flatten(model), self.bench.lesson(self.view.progress.round)
+        flat, config = faults.flatten(model), self.local_task.train_config(self.view.progress.round)
         honest = [
-            train(self.bench.learner, model, rows, lesson, seat) for seat, rows in enumerate(self._honest_examples)
+            train(self.local_task.learner, model, rows, config, seat) for seat, rows in enumerate(self._honest_examples)
         ]
         known = faults.Knowledge(
             model=flat,
@@ -50,7 +50,7 @@ class CheatingTrainer(Trainer):
             boost=len(self.view.summary.trainers),
         )
         self._previous = model
-        rng = np.random.default_rng([lesson.seed, lesson.round, self.seat])
+        rng = np.random.default_rng([config.seed, config.round, self.seat])
         return faults.stepped(model, faults.faulty_step(self.fault, known, rng))
 
     def store(self, update: Weights) -> Cid:
@@ -65,7 +65,7 @@ class CheatingTrainer(Trainer):
         return self.connection.store.put(spoilt.get(self.fault, blob))
 
 
-class CheatingVerifier(Verifier):
+class CheatingVerifier(VerifierLoop):
     fault: str
 
     def judge(self, record: Round) -> Verdict:
@@ -76,6 +76,6 @@ class CheatingVerifier(Verifier):
         return Verdict(0, tuple(Entry(int(WHOLE * share), WHOLE) for share in shares))
 
 
-class CheatingOwner(Owner):
+class CheatingOwner(OwnerLoop):
     def next_model(self) -> Weights:
         return {name: -tensor for name, tensor in super().next_model().items()}

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedledger.learning.encoding import Dataset, scaler_of
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.spec import Schema
+from fedledger.tables.encoding import Dataset, scaler_of
 
 KNOWS_HONEST_STEPS = frozenset({"alie", "ipm", "copy", "copy-noisy", "free-noisy"})
 _TRIGGERED_SHARE = 0.3

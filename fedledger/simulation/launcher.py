@@ -18,41 +18,41 @@ import pyarrow.parquet  # noqa: F401  (imported once here, not by every trainer)
 import torch
 
 from fedledger.files import write_private
-from fedledger.party.connection import connect
-from fedledger.party.home import Home
-from fedledger.party.keys import development_keys
 from fedledger.protocol.errors import FedledgerError
 from fedledger.protocol.task import Role
-from fedledger.simulation.plan import Actor, Run
-from fedledger.simulation.script import Script
+from fedledger.runtime.connection import connect
+from fedledger.runtime.home import Home
+from fedledger.runtime.keys import development_keys
+from fedledger.simulation.plan import Party, Run
+from fedledger.simulation.steps import Steps
 
-Step = tuple[Callable[[Script], None], Actor | None]
+Step = tuple[Callable[[Steps], None], Party | None]
 
 
 def stages(run: Run) -> list[Sequence[Step]]:
     """A stage's steps run side by side. Trainers join one by one, since their seats fix the order of aggregation."""
-    actors, (owner,) = run.plan.actors, run.plan.cast(Role.OWNER)
-    comparison: list[Step] = [(Script.compare, None)] if run.plan.request.baselines else []
+    parties, (owner,) = run.plan.parties, run.plan.with_role(Role.OWNER)
+    comparison: list[Step] = [(Steps.compare, None)] if run.plan.request.baselines else []
     return [
-        [*((Script.register, actor) for actor in actors)],
-        [(Script.admit, None)],
-        [(Script.propose, owner)],
-        [(Script.approve, None)],
-        [(Script.join, actor) for actor in run.plan.cast(Role.VERIFIER)],
-        *([(Script.join, actor)] for actor in run.plan.cast(Role.TRAINER)),
-        [(Script.take_part, actor) for actor in (None, *actors)],
-        [(Script.settle, None), *comparison],
-        [(Script.leave, actor) for actor in actors],
+        [*((Steps.register, party) for party in parties)],
+        [(Steps.admit, None)],
+        [(Steps.propose, owner)],
+        [(Steps.approve, None)],
+        [(Steps.join, party) for party in run.plan.with_role(Role.VERIFIER)],
+        *([(Steps.join, party)] for party in run.plan.with_role(Role.TRAINER)),
+        [(Steps.take_part, party) for party in (None, *parties)],
+        [(Steps.settle, None), *comparison],
+        [(Steps.leave, party) for party in parties],
     ]
 
 
-def perform(run: Run, step: Callable[[Script], None], actor: Actor | None) -> None:
-    home, name = (run.home_of(actor), actor.name) if actor else (run.home, "Auditor")
+def perform(run: Run, step: Callable[[Steps], None], party: Party | None) -> None:
+    home, name = (run.home_of(party), party.name) if party else (run.home, "Auditor")
     logging.basicConfig(level=logging.WARNING, format=f"%(asctime)s {name}: %(message)s")
     logging.getLogger("fedledger").setLevel(logging.INFO)
     try:
         with connect(home) as connection:
-            step(Script(run, actor, connection, development_keys(home)))
+            step(Steps(run, party, connection, development_keys(home)))
     except FedledgerError as error:
         write_private(
             run.file("failure.json"), json.dumps({"message": f"{name}: {error}", "exit_code": error.exit_code})
@@ -68,7 +68,7 @@ def main(orders_file: Path) -> None:
     os.environ.update(orders["environment"])
     run = Run(Home(Path(orders["home"])), Path(orders["run"]))
     if run.plan.task.terms.epsilon:
-        import fedledger.learning.privacy  # noqa: F401
+        import fedledger.models.privacy  # noqa: F401
     gc.freeze()  # so that the collector does not copy the shared pages into every child
     context = multiprocessing.get_context("fork")
     for stage in stages(run):

@@ -3,14 +3,14 @@
 import json
 from dataclasses import dataclass
 
-from fedledger.party.blobs import TaskBlobs
-from fedledger.party.view import TaskView
 from fedledger.protocol.accounts import accounts
 from fedledger.protocol.findings import Evaluation
 from fedledger.protocol.history import Round
 from fedledger.protocol.task import Address, Phase, Role
+from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.view import TaskView
+from fedledger.sandbox import ALLOWANCE
 from fedledger.simulation.plan import Run
-from fedledger.simulation.sandbox import ALLOWANCE
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,11 @@ def outcome_of(run: Run, view: TaskView, seconds: dict[int, float]) -> Outcome:
     def parties(role: Role) -> list[PartyOutcome]:
         return [
             PartyOutcome(
-                actor.name, address, actor.fault, actor.rows, view.member(address).standing.words,
+                party.name, address, party.fault, party.rows, view.member(address).standing.words,
                 books[address].earned, books[address].slashed, ledger.chain.balance(address) - ALLOWANCE,
             )
-            for actor in run.plan.cast(role)
-            for address in [run.home_of(actor).address()]
+            for party in run.plan.with_role(role)
+            for address in [run.home_of(party).address()]
         ]  # fmt: skip
 
     comparison = run.file("baselines.json")

@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import Field
 
 from fedledger.coordinator.task_file import Offer, TaskFile
-from fedledger.party.home import Home
 from fedledger.protocol.spec import Family, Record, parse
 from fedledger.protocol.task import Role
+from fedledger.runtime.home import Home
 
 
 class Request(Record):
@@ -34,7 +34,7 @@ class Request(Record):
     baselines: bool = False
 
 
-class Actor(Record):
+class Party(Record):
     name: str
     role: Role
     folder: str
@@ -47,11 +47,11 @@ class Plan(Record):
     fingerprint: str
     request: Request
     task: TaskFile
-    actors: tuple[Actor, ...]
+    parties: tuple[Party, ...]
     notes: tuple[str, ...]
 
-    def cast(self, role: Role) -> list[Actor]:
-        return [actor for actor in self.actors if actor.role == role]
+    def with_role(self, role: Role) -> list[Party]:
+        return [party for party in self.parties if party.role == role]
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,11 @@ class Run:
     def file(self, name: str) -> Path:
         return self.directory / name
 
-    def home_of(self, actor: Actor) -> Home:
-        return Home(self.directory / actor.folder)
+    def home_of(self, party: Party) -> Home:
+        return Home(self.directory / party.folder)
 
-    def rows_of(self, actor: Actor) -> Path:
-        return self.home_of(actor).path / "rows.parquet"
+    def rows_of(self, party: Party) -> Path:
+        return self.home_of(party).path / "rows.parquet"
 
     def auditor_rows(self, name: str) -> Path:
         return self.directory / "auditor" / f"{name}.parquet"

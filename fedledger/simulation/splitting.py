@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedledger.learning.encoding import encode_labels, labelled_rows
-from fedledger.learning.sampling import Rows, strata_of, stratified
-from fedledger.learning.schema import infer_label, infer_schema
-from fedledger.learning.table import Table
 from fedledger.protocol.errors import BadInput
 from fedledger.protocol.spec import Schema
+from fedledger.tables.drafting import infer_label, infer_schema
+from fedledger.tables.encoding import encode_labels, labelled_rows
+from fedledger.tables.sampling import Rows, strata_of, stratified
+from fedledger.tables.table import Table
 
 LEAST_AUDITOR_ROWS = 10
 LEAST_TRAINER_ROWS = 5

@@ -10,15 +10,15 @@ from fedledger.auditor import bundle
 from fedledger.auditor.audit import Audit, outcome
 from fedledger.auditor.evidence import collect
 from fedledger.auditor.sources import sealed_holdout
-from fedledger.party.blobs import MODEL, TaskBlobs, seal
-from fedledger.party.connection import connect
-from fedledger.party.home import Home, Local
-from fedledger.party.keys import development_keys
-from fedledger.party.view import TaskView
 from fedledger.protocol.aggregation import digest
 from fedledger.protocol.errors import BadInput, CheckFailed
 from fedledger.protocol.history import History
 from fedledger.protocol.verdict import Verdict
+from fedledger.runtime.blobs import MODEL, TaskBlobs, seal
+from fedledger.runtime.connection import connect
+from fedledger.runtime.home import Home, NodeConfig
+from fedledger.runtime.keys import development_keys
+from fedledger.runtime.view import TaskView
 from fedledger.storage.ipfs import MissingBlob, verified
 from tests.commands import call, call_json, run
 
@@ -50,7 +50,7 @@ class Scene:
     def audit(self, **changes):
         evidence = replace(self.evidence, **changes)
         vars(evidence)["history"] = History.of(self.events)
-        return Audit(evidence, self.fetch, self.keys.secret, Local(), self.holdout).run()
+        return Audit(evidence, self.fetch, self.keys.secret, NodeConfig(), self.holdout).run()
 
 
 @pytest.fixture
@@ -181,7 +181,7 @@ def test_any_changed_or_missing_byte_of_a_bundle_fails(exported, tmp_path):
     for place in places:
         for middle in (bytes([content[place] ^ 1]), bytes([content[place] ^ 32]), b""):
             changed.write_bytes(content[:place] + middle + content[place + 1 :])
-            with pytest.raises(CheckFailed), bundle.bundle_audit(changed, None, None, Local()):
+            with pytest.raises(CheckFailed), bundle.bundle_audit(changed, None, None, NodeConfig()):
                 pass
     assert "changed or cut short" in run("auditor", "audit", "--bundle", changed, "--home", tmp_path, status=1).stderr
 

@@ -9,9 +9,9 @@ from web3 import HTTPProvider
 from fedledger.contracts.chain import Chain
 from fedledger.contracts.governance import Consortium
 from fedledger.network.anvil import run_anvil
-from fedledger.party.view import EventFeed
 from fedledger.protocol.errors import BadInput, Reverted, Unavailable
 from fedledger.protocol.task import ETHER
+from fedledger.runtime.view import EventFeed
 from tests.commands import eventually
 from tests.task_driver import TaskDriver, funded
 

@@ -13,12 +13,12 @@ from sklearn.preprocessing import StandardScaler
 
 from fedledger.contracts.chain import Chain
 from fedledger.contracts.data import Regression
-from fedledger.contracts.decision import DecisionModel
 from fedledger.datasets import regressing, storing
 from fedledger.datasets.packing import pack
-from fedledger.learning.reading import from_frame
+from fedledger.decisions.contract import DecisionModel
 from fedledger.network.anvil import run_anvil
 from fedledger.protocol.errors import BadInput, CheckFailed, Reverted, Unavailable
+from fedledger.tables.reading import from_frame
 from tests.commands import call, call_json, network_up
 from tests.task_driver import funded
 

@@ -7,13 +7,13 @@ import httpx
 import numpy as np
 import pytest
 
-from fedledger.party.blobs import TaskBlobs
-from fedledger.party.connection import connect
-from fedledger.party.home import Home
-from fedledger.party.keys import development_keys
-from fedledger.party.view import TaskView
 from fedledger.protocol.errors import BadBlob, BadInput, CheckFailed, Reverted
 from fedledger.protocol.task import ETHER
+from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.connection import connect
+from fedledger.runtime.home import Home
+from fedledger.runtime.keys import development_keys
+from fedledger.runtime.view import TaskView
 from fedledger.simulation.demo_data import breast_cancer
 from tests.commands import call, call_json, run
 
@@ -133,7 +133,7 @@ def test_anyone_can_verify_the_contract(demo, tmp_path):
 
 def test_status_imports_neither_torch_nor_web3(demo):
     imported = run("status", "--home", demo.home, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
-    assert "fedledger.party.status" in imported
+    assert "fedledger.participant.status" in imported
     assert not {"torch", "web3"} & set(imported)
 
 

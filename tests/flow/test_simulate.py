@@ -6,7 +6,7 @@ import pytest
 
 from fedledger.protocol.task import ETHER
 from tests.commands import call_json, eventually, network_up, run, run_json, start
-from tests.tables import only, patients
+from tests.made_up import only, patients
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from eth_account import Account
 from fedledger.contracts.chain import Chain, NodeRefusal
 from fedledger.network.embedded import Options, embedded_network
 from fedledger.network.journal import Journal
-from fedledger.party.faucet import fund
-from fedledger.party.home import Home
 from fedledger.protocol.errors import BadInput, Unavailable
+from fedledger.runtime.faucet import fund
+from fedledger.runtime.home import Home
 from tests.commands import eventually, network_up, start_network
 
 

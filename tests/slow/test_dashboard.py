@@ -7,9 +7,9 @@ import httpx
 import pytest
 from playwright.sync_api import sync_playwright
 
-from fedledger.party.connection import connect
-from fedledger.party.home import Home
-from fedledger.party.keys import development_keys
+from fedledger.runtime.connection import connect
+from fedledger.runtime.home import Home
+from fedledger.runtime.keys import development_keys
 from tests.commands import call, eventually, start, stop
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")]

@@ -7,9 +7,9 @@ import sys
 import pytest
 import safetensors.numpy
 
-from fedledger.party.view import TaskView
 from fedledger.protocol.errors import BadInput, CheckFailed
 from fedledger.protocol.task import Standing
+from fedledger.runtime.view import TaskView
 from tests.commands import ROOT, call_json
 from tests.consortium import Consortium
 from tests.superlink import superlink

@@ -42,7 +42,7 @@ PYTHON
 
 # A simulation's home, with a task of each family.
 simulate() { fedledger simulate "${@:2}" --home simulation --json > "printed/simulation-$1.json"; }
-simulate 1 ill.csv --label ill --rounds 4 --trainers 3 --hidden 8 --faulty flip --group ward
+simulate 1 ill.csv --label ill --rounds 7 --trainers 3 --hidden 8 --faulty flip --group ward
 simulate 2 days.csv --label days --regression --model svm --rounds 2 --trainers 3 --verifiers 1
 simulate 3 grade.csv --label grade --model linear --rounds 2 --trainers 3 --verifiers 1 --epsilon 8
 for task in 1 2 3; do fedledger predict new.csv --task $task --home simulation --json > "printed/predict-$task.json"; done

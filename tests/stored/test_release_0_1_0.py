@@ -39,11 +39,22 @@ def assert_predicts_as_before(stored, name, *flags):
         assert [{key: row[key] for key in before["rows"][0]} for row in now["rows"]] == before["rows"]
 
 
+@pytest.fixture(scope="module")
+def simulation(stored):
+    with network_up(stored / "simulation"):
+        yield ("--home", stored / "simulation")
+
+
+@pytest.fixture(scope="module")
+def regulators_network(stored):
+    with network_up(stored / "regulator") as announced:
+        yield announced
+
+
 class TestASimulationsHome:
-    @pytest.fixture(scope="class")
-    def home(self, stored):
-        with network_up(stored / "simulation"):
-            yield ("--home", stored / "simulation")
+    @pytest.fixture
+    def home(self, simulation):
+        return simulation
 
     @pytest.mark.parametrize("task", [1, 2, 3])
     def test_each_task_is_listed_audited_exported_reported_on_and_predicts(self, stored, home, task, tmp_path):
@@ -70,13 +81,12 @@ class TestASimulationsHome:
 
 
 class TestAConsortium:
-    @pytest.fixture(scope="class")
-    def home(self, stored):
-        with network_up(stored / "regulator") as announced, pytest.MonkeyPatch.context() as patch:
-            patch.setenv("FEDLEDGER_PASSWORD_FILE", str(stored / "password"))
-            patch.setenv("FEDLEDGER_RPC_URL", announced["rpc_url"])
-            patch.setenv("FEDLEDGER_IPFS_URL", announced["ipfs_url"])
-            yield lambda name: ("--home", stored / name)
+    @pytest.fixture
+    def home(self, stored, regulators_network, monkeypatch):
+        monkeypatch.setenv("FEDLEDGER_PASSWORD_FILE", str(stored / "password"))
+        monkeypatch.setenv("FEDLEDGER_RPC_URL", regulators_network["rpc_url"])
+        monkeypatch.setenv("FEDLEDGER_IPFS_URL", regulators_network["ipfs_url"])
+        return lambda name: ("--home", stored / name)
 
     def test_its_members_and_their_standing_are_listed(self, stored, home):
         listed = call_json("auditor", "admit", *home("regulator"))["participants"]

@@ -1,0 +1,73 @@
+"""The auditor's part while a task runs: keeping the evidence and, if told to, deciding."""
+
+from contextlib import suppress
+from functools import cached_property
+
+from fedledger.auditor import cases, certification
+from fedledger.protocol.errors import BadBlob
+from fedledger.protocol.findings import Point
+from fedledger.protocol.task import Phase, Role
+from fedledger.runtime.blobs import pinning
+from fedledger.runtime.local_task import LocalTask
+from fedledger.runtime.role_loop import RoleLoop, log
+from fedledger.storage.ipfs import MissingBlob
+
+_FETCH_SECONDS = 2
+
+
+class AuditorLoop(RoleLoop):
+    """Pinning each blob as it is logged also hands it on to members whose nodes reach only the auditor's."""
+
+    ROLE = Role.AUDITOR
+
+    _kept = 0
+
+    @cached_property
+    def local_task(self) -> LocalTask:
+        return LocalTask(self.blobs, self.view.summary.terms, self.node)
+
+    @cached_property
+    def _curve(self) -> dict[int, Point]:
+        return {point.round: point for point in self.connection.home.observed(self.view.id).curve}
+
+    def act(self) -> bool:
+        self._keep_evidence()
+        self._follow_quality()
+        return False
+
+    def is_done(self) -> bool:
+        return self.view.progress.phase >= Phase.REVIEW
+
+    def _keep_evidence(self) -> None:
+        events = self.view.history.events
+        logged = [event.args["cid"] for event in events[min(self._kept, len(events)) :] if "cid" in event.args]
+        for cid in dict.fromkeys(logged) if not self.view.progress.phase.ended else ():
+            # What is missing now, the audit asks for again.
+            with suppress(MissingBlob, BadBlob):
+                pinning(self.connection)(cid, self.blobs.spec.blob_bytes, _FETCH_SECONDS)
+        self._kept = len(events)
+
+    def _follow_quality(self) -> None:
+        progress = self.view.progress
+        if progress.phase == Phase.TRAIN and (finished := progress.round - 1) not in self._curve:
+            self._curve[finished] = self.local_task.measure(finished, self.blobs.model(progress.model_digest))
+            self.connection.home.observe(self.view.id, curve=tuple(self._curve.values()))
+
+
+class DecidingAuditorLoop(AuditorLoop):
+    """Also rules on appeals, and ends the review."""
+
+    def act(self) -> bool:
+        super().act()
+        if self.view.history.open_appeals():
+            for account, ruling in cases.settle(self.view, self.keys).items():
+                log.info("%s is %s. %s", account, "slashed" if ruling.guilty else "cleared", ruling.reason)
+            return True
+        if self.view.progress.phase == Phase.REVIEW:
+            findings = certification.certify(self.view, self.keys)
+            log.info("Rejected: %s" if findings.objections else "Certified.%s", " ".join(findings.objections))
+            return True
+        return False
+
+    def is_done(self) -> bool:
+        return self.view.progress.phase.ended

@@ -1,0 +1,59 @@
+"""The owner's part in a round: posting the aggregate."""
+
+from functools import cached_property
+from pathlib import Path
+
+from fedledger.coordinator.strategy import GovernedAverage
+from fedledger.files import read_file, write_private
+from fedledger.protocol.aggregation import Weights, digest
+from fedledger.protocol.task import Phase, Role
+from fedledger.runtime import flower
+from fedledger.runtime.blobs import MODEL, seal
+from fedledger.runtime.home import Home
+from fedledger.runtime.keys import Keys
+from fedledger.runtime.role_loop import RoleLoop, log
+from fedledger.storage import envelope
+from fedledger.storage.encryption import decrypt
+
+
+class OwnerLoop(RoleLoop):
+    ROLE = Role.OWNER
+
+    @cached_property
+    def strategy(self) -> GovernedAverage:
+        return GovernedAverage(self.view, self.blobs, self.run_until)
+
+    def act(self) -> bool:
+        progress = self.view.progress
+        if progress.phase != Phase.AGGREGATE or progress.posted:
+            return False
+        model = self.next_model() if progress.round else self._initial_model()
+        self.blobs.remember(model, its_digest := digest(model))
+        self.send("post", progress.round, its_digest, self.store_model(model))
+        log.info("Round %d: posted model %s.", progress.round, its_digest.hex()[:12])
+        return True
+
+    def next_model(self) -> Weights:
+        arrays, _ = self.strategy.aggregate_train(self.view.progress.round, [])
+        assert arrays is not None
+        return flower.to_weights(arrays)
+
+    def _initial_model(self) -> Weights:
+        path = _initial_model_file(self.connection.home, self.blobs.spec.initial_model or "")
+        return envelope.unwrap(decrypt(read_file(path), [self.keys.secret]), MODEL)
+
+    def run_until(self, round_number: int, phase: Phase) -> None:
+        def reached() -> bool:
+            now = self.view.progress
+            return now.phase >= Phase.REVIEW or (now.round, now.phase) >= (round_number, phase)
+
+        self.run(until=reached)
+
+
+def keep_initial_model(home: Home, keys: Keys, model: Weights) -> None:
+    """A custom model's first weights may differ from one machine to the next, so they cannot be made again."""
+    write_private(_initial_model_file(home, digest(model).hex()), seal(MODEL, model, [keys.secret.recipient]))
+
+
+def _initial_model_file(home: Home, its_digest: str) -> Path:
+    return home.path / "initial-models" / its_digest

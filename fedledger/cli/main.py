@@ -1,0 +1,71 @@
+"""Assembles the commands, and turns errors into a line and an exit status."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from fedledger.cli import (
+    auditor,
+    coordinator,
+    dataset,
+    keys,
+    members,
+    network,
+    predict,
+    simulate,
+    trainer,
+    verifier,
+)
+from fedledger.cli.options import group
+from fedledger.cli.output import PlainFormatter, note
+from fedledger.protocol.errors import FedledgerError
+
+app = group("Federated learning governed by a blockchain. Start with `fedledger demo`.")
+for command in (simulate.demo, simulate.simulate, predict.predict, predict.verify, members.status):
+    app.command()(command)
+for module in (network, keys, coordinator, trainer, verifier, auditor, dataset):
+    app.add_typer(module.app, name=module.__name__.rpartition(".")[2])
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"fedledger {version('fedledger')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Threads only cost time on matrices this small, and one thread gives the same sums on every machine.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    logger = logging.getLogger("fedledger")
+    logging.raiseExceptions = False  # a log on a full disk must not stop a role
+    handler = logging.StreamHandler()
+    handler.setFormatter(PlainFormatter())
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app(prog_name="fedledger")
+    except FedledgerError as error:
+        note(f"Error: {error}")
+        sys.exit(error.exit_code)
+    except OSError as error:
+        note(
+            f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}. "
+            "Check the path and the disk."
+        )
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""A model as a decision contract: its integers, its code, and a client of it."""

@@ -1,0 +1,100 @@
+"""A client of decision contracts, and the two ways to deploy one: under a certificate, or on one's own."""
+
+import secrets
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fedledger.contracts.binding import Contract
+from fedledger.contracts.chain import GAS_CAP, Chain, Signer
+from fedledger.contracts.governance import ModelRegistry, Tasks
+from fedledger.decisions.engines.fixed_point import BigInts, big_ints, require_within
+from fedledger.decisions.model_code import ModelCode, Provenance, creation_code, departures
+from fedledger.protocol.decision import Floats
+from fedledger.protocol.errors import BadInput, CheckFailed
+from fedledger.protocol.task import Address, ModelStatus
+
+_BATCH_WORDS = 8192  # a batch's working memory is never freed, and memory's price is quadratic
+
+
+@dataclass(frozen=True)
+class Decision:
+    scores: list[int]
+    salt: bytes
+    """Keep it with the inputs: together they open the hash in the log."""
+    transaction: str
+
+
+class DecisionModel(Contract):
+    NAME = "LinearModel"  # every engine has the same ABI
+
+    @classmethod
+    def deploy_ungoverned(cls, chain: Chain, account: Signer, code: ModelCode) -> "DecisionModel":
+        def create(runtime: bytes) -> Address:
+            address = chain.send(account, None, creation_code(runtime), shared_account=True).created
+            assert address
+            return address
+
+        return cls(chain, create(code.runtime([create(b"\0" + shard) for shard in code.shards])))
+
+    @classmethod
+    def deploy_certified(cls, registry: ModelRegistry, owner: Signer, code: ModelCode) -> "DecisionModel":
+        """Picks up where an interrupted attempt stopped."""
+        for shard, address in zip(code.shards, code.registry_shard_addresses(), strict=True):
+            if not registry.chain.code(address):
+                registry.send(owner, "storeShard", shard)
+        receipt = registry.send(owner, "publish", code.provenance.task, code.runtime())
+        return cls(registry.chain, registry.emitted(receipt)[0].args["model"])
+
+    @cached_property
+    def code(self) -> ModelCode:
+        return ModelCode.fetch(self.chain, self.address)
+
+    def status(self) -> ModelStatus:
+        return ModelStatus(self.call("status"))
+
+    def successor(self) -> Address | None:
+        address: Address = self.call("successor")
+        return address if int(address, 16) else None
+
+    def integer_scores(self, features: Floats) -> BigInts:
+        """Asks the contract, which shows the features to the node."""
+        rows = self._arguments(features)
+        evaluator = self.code.evaluator
+        row_gas = evaluator.execution_gas + 1280 * evaluator.inputs
+        size = max(1, min(GAS_CAP // 3 // row_gas, _BATCH_WORDS // (evaluator.inputs + evaluator.outputs)))
+        answers = [row for at in range(0, len(rows), size) for row in self.call("predictBatch", rows[at : at + size])]
+        return np.array(answers, dtype=object).reshape(len(rows), self.code.voters or evaluator.outputs)
+
+    def decide(self, account: Signer, features: Floats) -> Decision:
+        """Logs the decision on one row. The transaction's calldata, with the features, is public for ever."""
+        (row,) = self._arguments(features[None])
+        salt = secrets.token_bytes(32)
+        with self._explained():
+            receipt = self.chain.send(account, self.address, self.calldata("decide", row, salt), shared_account=True)
+        return Decision(list(self.emitted(receipt)[0].args["scores"]), salt, receipt.transaction)
+
+    def _arguments(self, features: Floats) -> list[list[int]]:
+        wads = self.code.wads(features)
+        require_within(np.abs(wads) < 2.0**255)
+        rows: list[list[int]] = big_ints(wads).tolist()
+        return rows
+
+
+def published_model(registry: ModelRegistry, task: int) -> DecisionModel:
+    if not (address := registry.model_of(task)):
+        raise BadInput(f"Task {task} has no decision contract. `fedledger status` says how far it has come.")
+    return DecisionModel(registry.chain, address)
+
+
+def require_certified(model: DecisionModel, registry: ModelRegistry) -> Provenance:
+    """Raises unless this is the code that the registry deployed under its task's certificate."""
+    claimed = model.code.provenance
+    if claimed.registry != registry.address or registry.model_of(claimed.task) != model.address:
+        raise CheckFailed(f"{model.address} is not a model of the registry at {registry.address}, whatever it claims.")
+    chain, tasks = model.chain, Tasks(model.chain, registry.call("tasks"))
+    origin = Provenance(registry.address, claimed.task, tasks.progress(claimed.task)[0].model_digest)
+    if found := departures(chain.code(model.address), model.code.shards, origin, tasks.summary(claimed.task).code_hash):
+        raise CheckFailed(found[0])
+    return origin

@@ -1,0 +1,71 @@
+"""`fedledger.publish`: a fitted scikit-learn model as a decision contract, with no task and no compiler."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+from eth_account.signers.local import LocalAccount
+from numpy.typing import ArrayLike, NDArray
+from web3 import Web3
+
+from fedledger.contracts.chain import Chain
+from fedledger.decisions import estimators
+from fedledger.decisions.contract import Decision, DecisionModel
+from fedledger.decisions.engines.fixed_point import BigInts
+from fedledger.decisions.model_code import ModelCode, from_wad, vote
+from fedledger.protocol.decision import Floats, chosen_classes
+from fedledger.protocol.errors import BadInput
+
+
+class PublishedModel:
+    """Answers locally by default, with the contract's own integers; `on_chain=True` shows the rows to the node."""
+
+    def __init__(self, contract: DecisionModel, model: Any, columns: NDArray[Any] | None) -> None:
+        self.address = contract.address
+        self.contract = contract
+        self._model = copy(model)  # the caller may fit its own again
+        self._columns = columns
+
+    def scores(self, X: ArrayLike, on_chain: bool = False) -> Floats:
+        """The contract's scores divided by 1e18, a row of them for each row of X."""
+        return from_wad(self._integer_scores(X, on_chain))
+
+    def predict(self, X: ArrayLike, on_chain: bool = False) -> NDArray[Any]:
+        integers = self._integer_scores(X, on_chain)
+        classes = estimators.pairwise_classes(self._model)
+        scores = from_wad(vote(integers, classes) if classes and not self.contract.code.voters else integers)
+        if not hasattr(self._model, "classes_"):
+            return scores[:, 0] if scores.shape[1] == 1 else scores
+        # SVC.predict counts whole votes and gives a tie to the first class, unless told to break ties.
+        whole_votes = classes and not self._model.break_ties
+        labels: NDArray[Any] = self._model.classes_[chosen_classes(np.rint(scores) if whole_votes else scores)]
+        return labels
+
+    def decide(self, row: ArrayLike, account: LocalAccount) -> Decision:
+        """Logs a decision on the chain. The log holds only a salted hash, but the calldata, with the row, is public."""
+        features = np.atleast_2d(self._features(row))
+        if len(features) != 1:
+            raise BadInput(f"decide takes one row, and {len(features)} were given.")
+        return self.contract.decide(account, features[0])
+
+    def _integer_scores(self, X: ArrayLike, on_chain: bool) -> BigInts:
+        return (self.contract if on_chain else self.contract.code).integer_scores(self._features(X))
+
+    def _features(self, X: Any) -> Floats:
+        if self._columns is not None and hasattr(X, "keys"):
+            if missing := [name for name in self._columns if name not in X]:
+                raise BadInput(f"The model was fitted with columns that the input lacks: {', '.join(missing)}.")
+            X = X[list(self._columns)]
+        return np.asarray(X, dtype=np.float64)
+
+
+def publish(
+    estimator: Any, web3: Web3, account: LocalAccount, *, disclose_support_vectors: bool = False
+) -> PublishedModel:
+    """Deploy a fitted model, bare or in a Pipeline with StandardScaler or MinMaxScaler. Its weights become public."""
+    scaler, model = estimators.split(estimator)
+    function = estimators.decision_function(scaler, model, disclose_support_vectors)
+    voters = estimators.pairwise_classes(model) if getattr(model, "decision_function_shape", None) == "ovr" else 0
+    code = ModelCode.encode(function, voters=voters)
+    contract = DecisionModel.deploy_ungoverned(Chain(web3.provider.make_request), account, code)
+    return PublishedModel(contract, model, getattr(estimator, "feature_names_in_", None))

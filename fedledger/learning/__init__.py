@@ -1,1 +1,0 @@
-"""Tables, schemas, model families, local training, scoring and metrics."""

@@ -1,0 +1,1 @@
+"""The model families, local training, privacy and metrics."""

@@ -1,0 +1,1 @@
+"""What every role can do from Python: its key, its admission, its money and the state of a task."""

@@ -1,0 +1,1 @@
+"""A published model in the hands of those who use it."""

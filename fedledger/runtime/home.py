@@ -1,0 +1,120 @@
+"""One participant's folder, and the files in it that say where the consortium is."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from eth_utils.address import to_checksum_address
+from pydantic import Field
+
+from fedledger.files import read_file, write_private
+from fedledger.protocol.errors import BadInput
+from fedledger.protocol.findings import Findings
+from fedledger.protocol.spec import Digest, Record, parse
+from fedledger.protocol.task import Address
+
+HexAddress = Annotated[str, Field(pattern="^0x[0-9a-fA-F]{40}$")]
+
+
+class ConsortiumFile(Record):
+    """What `auditor deploy` writes, and all that a new participant needs. The swarm key makes it confidential."""
+
+    format: int = 1
+    rpc_url: str
+    chain_id: int
+    consortium: HexAddress
+    tasks: HexAddress
+    registry: HexAddress
+    regression: HexAddress
+    deployed_block: int
+    confirmations: int = Field(default=0, ge=0)
+    ipfs_peers: tuple[str, ...] = ()
+    swarm_key: Digest
+
+
+class NodeConfig(Record):
+    """What a member named on this machine for one task. None of it is sent anywhere."""
+
+    format: int = 1
+    data: Path | None = None
+    data_hash: Digest | None = None
+    code: Path | None = None
+    loader: Path | None = None
+    client_app: str | None = None
+    client_directory: Path | None = None
+    flower_config: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    device: str = "cpu"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @property
+    def key_file(self) -> Path:
+        return self.path / "key.json"
+
+    @property
+    def consortium_file(self) -> Path:
+        return self.path / "consortium.json"
+
+    def task_directory(self, task: int) -> Path:
+        return self.path / "tasks" / str(task)
+
+    def certification_file(self, task: int, commitment: bytes) -> Path:
+        """Named after its commitment, so that a second, refused approval cannot replace the first one's set."""
+        return self.task_directory(task) / f"certification-{commitment.hex()}"
+
+    def observed(self, task: int) -> Findings:
+        """The auditor's own notes: the curve that `run` has measured so far, and the latest audit's checks."""
+        path = self.task_directory(task) / "observed.json"
+        return parse(Findings, path.read_bytes(), str(path)) if path.exists() else Findings()
+
+    def observe(self, task: int, **found: object) -> None:
+        write_private(
+            self.task_directory(task) / "observed.json", self.observed(task).model_copy(update=found).model_dump_json()
+        )
+
+    def stored_key(self) -> dict[str, Any]:
+        if not self.key_file.exists():
+            raise BadInput(f"{self.path} has no key. Check --home, or run `fedledger keys new`.")
+        try:
+            stored: dict[str, Any] = json.loads(self.key_file.read_bytes())
+            to_checksum_address(stored["address"])
+        except (ValueError, KeyError, TypeError):
+            raise BadInput(f"{self.key_file} is not an Ethereum keystore file. Restore it from a backup.") from None
+        return stored
+
+    def address(self) -> Address:
+        return to_checksum_address(self.stored_key()["address"])
+
+    def address_if_any(self) -> Address | None:
+        return self.address() if self.key_file.exists() else None
+
+    def consortium(self) -> ConsortiumFile:
+        if not self.consortium_file.exists():
+            raise BadInput(
+                f"{self.path} belongs to no consortium yet. Check --home, or run `fedledger demo`, `simulate`, "
+                "`auditor deploy` or `register --consortium FILE` first."
+            )
+        return read_consortium(self.consortium_file)
+
+    def adopt(self, consortium: ConsortiumFile) -> None:
+        """A newer file of the same consortium may change its node and peers."""
+        if self.consortium_file.exists():
+            known = self.consortium()
+            if (known.chain_id, known.tasks) != (consortium.chain_id, consortium.tasks):
+                raise BadInput(f"{self.path} already belongs to another consortium. Use another --home.")
+        write_private(self.consortium_file, consortium.model_dump_json(indent=1))
+
+    def node_config(self, task: int) -> NodeConfig:
+        path = self.task_directory(task) / "local.json"
+        return parse(NodeConfig, path.read_bytes(), str(path)) if path.exists() else NodeConfig()
+
+    def keep_node_config(self, task: int, node: NodeConfig) -> None:
+        write_private(self.task_directory(task) / "local.json", node.model_dump_json(indent=1))
+
+
+def read_consortium(path: Path) -> ConsortiumFile:
+    return parse(ConsortiumFile, read_file(path).decode("utf-8-sig", errors="replace"), str(path))

@@ -1,0 +1,133 @@
+"""From users' files to a simulation's folder."""
+
+import hashlib
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fedledger.coordinator.task_file import TaskFile, require_decidable
+from fedledger.files import private_directory, replacing, write_private
+from fedledger.protocol.errors import BadInput
+from fedledger.protocol.spec import Architecture, parse
+from fedledger.protocol.task import MAX_TRAINERS, Role
+from fedledger.protocol.verdict import LEAST_ROWS_TO_PUNISH
+from fedledger.runtime.home import Home
+from fedledger.runtime.keys import development_keys
+from fedledger.sandbox import sandbox_keys
+from fedledger.simulation.kinds import OWNER_FAULTS, TRAINER_FAULTS, VERIFIER_FAULTS
+from fedledger.simulation.plan import Party, Plan, Request, Run
+from fedledger.simulation.splitting import Shares, share_out
+from fedledger.tables.encoding import encode, misfits
+from fedledger.tables.table import Table
+
+
+def stage(home: Home, files: Sequence[Table], test: Table | None, request: Request) -> Run:
+    """The unfinished run of the same inputs, if there is one; otherwise a new run, with new keys."""
+    sandbox_keys(home)
+    fingerprint = _fingerprint([*files, *filter(None, [test])], len(files), request)
+    root = private_directory(home.path / "simulations")
+    numbers = sorted(int(path.name) for path in root.glob("[0-9]*"))
+    for run in (Run(home, root / str(number)) for number in reversed(numbers)):
+        if not run.file("plan.json").exists():
+            shutil.rmtree(run.directory)
+        elif not run.file("finished").exists() and run.plan.fingerprint == fingerprint:
+            return run
+
+    cheats = [fault for fault in request.faults if fault in TRAINER_FAULTS]
+    if (count := len(cheats) + (request.trainers if len(files) == 1 else len(files))) > MAX_TRAINERS:
+        raise BadInput(f"That makes {count} trainers, and a task seats at most {MAX_TRAINERS}.")
+    shares = share_out(
+        files, test, request.label, regression=request.regression, merge=request.merge, drop=request.drop,
+        trainers=request.trainers, alpha=request.alpha, seed=request.seed,
+    )  # fmt: skip
+    task = _task_file(shares, request, count)
+    notes = list(shares.notes)
+    for table in (shares.verification, shares.certification, *shares.sites):
+        encode(table, shares.schema)  # here, an error can still name the user's own file and row
+    for table in (*files, *filter(None, [test])):
+        notes += misfits(table, shares.schema)
+    if len(shares.verification) < LEAST_ROWS_TO_PUNISH:
+        notes.append(
+            f"The auditor's sets have about {len(shares.verification)} rows each: too few to punish on, or to "
+            "measure closely."
+        )
+    if len(shares.sites) < 3:
+        notes.append("With fewer than three trainers, each could work out the others' updates from the model.")
+
+    run = Run(home, root / str(max(numbers, default=0) + 1))
+    sites = shares.sites + _copied_sites(shares, len(cheats), request.seed)
+    parties = _parties(request, sites, cheats)
+    for party in parties:
+        development_keys(run.home_of(party))
+    trainers = [party for party in parties if party.role == Role.TRAINER]
+    for party, site in zip(trainers, sites, strict=True):
+        _write(site, run.rows_of(party))
+    _write(shares.verification, run.auditor_rows("verification"))
+    _write(shares.certification, run.auditor_rows("certification"))
+    plan = Plan(fingerprint=fingerprint, request=request, task=task, parties=tuple(parties), notes=tuple(notes))
+    write_private(run.file("plan.json"), plan.model_dump_json(indent=1))
+    return run
+
+
+def finish(run: Run) -> None:
+    """The copies of users' rows have served their purpose."""
+    write_private(run.file("finished"), "")
+    for path in run.directory.glob("*/*.parquet"):
+        path.unlink()
+
+
+def _task_file(shares: Shares, request: Request, trainers: int) -> TaskFile:
+    model = parse(
+        Architecture, {"family": request.family} | ({"hidden": request.hidden} if request.hidden else {}), "The model"
+    )
+    task = TaskFile(
+        purpose=request.purpose or f"Predict {shares.schema.label.name}.",
+        seed=request.seed,
+        group=shares.certification.column(request.group).name if request.group else None,
+        terms=request.offer.model_copy(update={"trainers": trainers}),
+        model=model,
+        data=shares.schema,
+    )
+    if request.max_group_gap < 1 and not task.group:
+        raise BadInput("--max-group-gap needs --group, the column whose groups are compared.")
+    require_decidable(task.spec())
+    return task
+
+
+def _copied_sites(shares: Shares, count: int, seed: int) -> list[Table]:
+    """A faulty trainer is added, and takes no rows from the honest ones: it gets a sample of theirs."""
+    if not count:
+        return []
+    rows, rng = Table.stack(shares.sites), np.random.default_rng([seed, 1])
+    return [rows.take(rng.choice(len(rows), len(rows) // len(shares.sites), replace=False)) for _ in range(count)]
+
+
+def _parties(request: Request, sites: list[Table], cheats: list[str]) -> list[Party]:
+    owners = [fault for fault in request.faults if fault in OWNER_FAULTS]
+    dishonest = [fault for fault in request.faults if fault in VERIFIER_FAULTS]
+    if len(owners) > 1 or len(dishonest) > request.offer.verifiers:
+        raise BadInput(
+            f"--faulty names more parties than there are: one owner and {request.offer.verifiers} verifiers."
+        )
+    parties = [Party(name="Owner", role=Role.OWNER, folder="owner", fault=next(iter(owners), None))]
+    for number, fault in enumerate([None] * (request.offer.verifiers - len(dishonest)) + dishonest, 1):
+        parties.append(Party(name=f"Verifier {number}", role=Role.VERIFIER, folder=f"verifier-{number}", fault=fault))
+    for number, (site, fault) in enumerate(zip(sites, [None] * (len(sites) - len(cheats)) + cheats, strict=True), 1):
+        name = f"{'Trainer' if fault else request.site_name} {number}"
+        parties.append(Party(name=name, role=Role.TRAINER, folder=f"trainer-{number}", fault=fault, rows=len(site)))
+    return parties
+
+
+def _fingerprint(tables: Sequence[Table], files: int, request: Request) -> str:
+    digest = hashlib.sha256(f"{files} {request.model_dump_json()}".encode())
+    for column in (column for table in tables for column in table.columns.values()):
+        digest.update(repr((column.name, column.texts)).encode())
+        digest.update(column.numbers.tobytes() + (b"" if column.codes is None else column.codes.tobytes()))
+    return digest.hexdigest()
+
+
+def _write(table: Table, path: Path) -> None:
+    with replacing(path) as draft:
+        table.to_frame().to_parquet(draft, index=False)

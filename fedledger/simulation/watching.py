@@ -1,0 +1,63 @@
+"""Runs a staged simulation to its end, watching the chain as an outsider would."""
+
+import json
+import time
+from collections.abc import Callable
+
+from fedledger.protocol.errors import FedledgerError
+from fedledger.protocol.history import Round
+from fedledger.protocol.task import Phase, Role
+from fedledger.runtime.connection import IPFS_URL_VARIABLE, RPC_URL_VARIABLE, Connection
+from fedledger.runtime.faucet import fund
+from fedledger.runtime.view import TaskView, latest_task_of
+from fedledger.sandbox import ALLOWANCE
+from fedledger.simulation.launching import Launcher
+from fedledger.simulation.plan import Run
+
+
+def direct(
+    run: Run, launcher: Launcher, connection: Connection, on_round: Callable[[Round], None]
+) -> tuple[TaskView, dict[int, float]]:
+    """The task once everyone has left it, and the seconds of each round that was watched from its start."""
+    chain, network = connection.ledger.chain, connection.own_network()
+    for home in map(run.home_of, run.plan.parties):
+        if not home.consortium_file.exists():
+            if not chain.balance(address := home.address()):
+                fund(run.home, chain, address, ALLOWANCE)
+            home.adopt(connection.consortium)
+    run.file("failure.json").unlink(missing_ok=True)
+    launcher.go(run.directory, {RPC_URL_VARIABLE: network.rpc_url or "", IPFS_URL_VARIABLE: network.ipfs_url or ""})
+
+    def is_running() -> bool:
+        network.require_running()
+        if launcher.process.exit_code() and run.file("failure.json").exists():
+            failure = json.loads(run.file("failure.json").read_text())
+            error = FedledgerError(failure["message"])
+            error.exit_code = failure["exit_code"]
+            raise error
+        if launcher.process.exit_code() != 0:
+            launcher.process.require_running()
+        return launcher.process.exit_code() is None
+
+    owner = run.home_of(run.plan.with_role(Role.OWNER)[0]).address()
+    while not (task := latest_task_of(connection, owner)) and is_running():
+        time.sleep(0.1)
+    view, seconds = TaskView(connection, task), dict[int, float]()
+    ended, since = _rounds_ended(view), None
+    while not view.progress.phase.ended and is_running():
+        view.wait(each_phase=False)
+        if (now_ended := _rounds_ended(view)) > ended:
+            now = time.monotonic()
+            for number in range(max(1, ended), now_ended):
+                seconds |= {number: (now - since) / (now_ended - ended)} if since else {}
+                on_round(view.history.round(number))
+            ended, since = now_ended, now
+    while is_running():
+        time.sleep(0.02)
+    view.refresh()
+    return view, seconds
+
+
+def _rounds_ended(view: TaskView) -> int:
+    """Counting round 0, which only agrees on the initial model."""
+    return view.progress.round + (view.progress.phase >= Phase.REVIEW)

@@ -1,0 +1,1 @@
+"""Users' tables: reading them, drafting their schema, and encoding them as numbers."""
