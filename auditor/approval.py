@@ -2,46 +2,48 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import astuple
-from pathlib import Path
 
 from fedledger.auditor import holdout
 from fedledger.files import write_private
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.task import WHOLE, Address, Admission, Approval, Phase, Role, has_seat
+from fedledger.participant.membership import participants
+from fedledger.protocol.errors import BadKey, BadOption, NotAllowed, WrongPhase
+from fedledger.protocol.task import Address, Admission, Approval, Phase, Role, has_seat
+from fedledger.protocol.units import WHOLE
+from fedledger.rules import require_standard
 from fedledger.runtime.blobs import TaskBlobs, as_tensor, seal
 from fedledger.runtime.home import NodeConfig
 from fedledger.runtime.keys import Keys
 from fedledger.runtime.local_task import LocalTask
-from fedledger.runtime.membership import participants
 from fedledger.runtime.view import TaskView
 from fedledger.storage.encryption import SecretKey, is_recipient
+from fedledger.tables.reading import Rows
 
 
 def approve(
     view: TaskView,
     keys: Keys,
     verifiers: Sequence[Address],
-    data: Path,
-    certification_data: Path | None,
+    data: Rows,
+    certification_data: Rows | None,
     node: NodeConfig,
 ) -> list[str]:
     """Without `certification_data`, `data` is split into both sets. Returns notes on the files."""
     if view.progress.phase != Phase.PROPOSED:
-        raise BadInput(f"Task {view.id} awaits no approval; its phase is {view.progress.phase.words}.")
+        raise WrongPhase(f"Task {view.id} awaits no approval; its phase is {view.progress.phase.words}.")
     connection, blobs = view.connection, TaskBlobs.of(view)
     spec, verifiers = blobs.spec, verifiers or _only_possible_panel(view)
-    if connection.ledger.consortium.policy().max_group_gap < WHOLE and not spec.group:
-        raise BadInput(
+    require_standard(spec.rule)
+    if connection.ledger.consortium.policy_in_force().max_group_gap < WHOLE and not spec.group:
+        raise NotAllowed(
             "The policy caps the gap between groups, and this task names no group column. Reject it, saying so."
         )
     if unusable := [
         account for account in (view.summary.owner, *verifiers) if not is_recipient(*connection.recipients(account))
     ]:
-        raise BadInput(f"{unusable[0]} has registered no usable encryption key, so it cannot take part.")
+        raise BadKey(f"{unusable[0]} has registered no usable encryption key, so it cannot take part.")
 
-    verification, notes = holdout.read(spec, data, node, grouped=not certification_data)
-    if certification_data:
+    verification, notes = holdout.read(spec, data, node, grouped=certification_data is None)
+    if certification_data is not None:
         certification, more_notes = holdout.read(spec, certification_data, node)
         notes += more_notes
     else:
@@ -64,7 +66,7 @@ def approve(
         certification_set=commitment,
         task_key=SecretKey.from_seed(seed).recipient,
     )
-    view.tasks.send(keys.account, "approve", view.id, list(verifiers), astuple(approval))
+    view.tasks.approve(view.id, list(verifiers), approval).send(keys.account)
     return notes
 
 
@@ -77,8 +79,8 @@ def _only_possible_panel(view: TaskView) -> list[Address]:
         and account != view.summary.owner
     ]
     if len(admitted) != (needed := view.summary.terms.verifiers):
-        raise BadInput(
+        raise BadOption(
             f"The task needs {needed} verifiers, and {len(admitted)} are admitted. "
-            "Name each with --verifier, or admit more."
+            "Name each with `verifiers`, or admit more."
         )
     return admitted

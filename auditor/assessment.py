@@ -10,7 +10,8 @@ from fedledger.models.evaluation import evaluate
 from fedledger.models.robustness import quality_under_attack
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.findings import Evaluation
-from fedledger.protocol.task import WHOLE, Measures, Policy
+from fedledger.protocol.task import Measures, Policy
+from fedledger.protocol.units import WHOLE
 from fedledger.runtime.local_task import LocalTask
 
 _ATTACK_STEPS = 10

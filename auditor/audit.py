@@ -33,7 +33,7 @@ class Audit:
     ) -> None:
         """With no `secret`, only the public checks run."""
         self.evidence, self._secret, self._node, self._sealed_holdout = evidence, secret, node, sealed_holdout
-        self._fetch = inventory.AuditFetch(fetch, inventory.erased_updates(evidence))
+        self._fetch = inventory.AuditFetch(fetch, evidence.erased_updates)
         self.blobs = TaskBlobs(evidence, self._fetch, secret)
 
     @cached_property
@@ -76,7 +76,7 @@ class Audit:
         return [_run(number, title, step) for number, (title, step) in enumerate(steps.items(), 1)]
 
     def _each_round(self, check: Callable[[Round], Iterable[Problem]]) -> Iterator[Problem]:
-        erased = inventory.erased_updates(self.evidence)
+        erased = self.evidence.erased_updates
         for record in self.evidence.history.rounds.values():
             try:
                 yield from check(record)

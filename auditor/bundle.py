@@ -23,7 +23,7 @@ from fedledger.auditor.audit import Audit
 from fedledger.auditor.evidence import Evidence, collect
 from fedledger.auditor.sources import sealed_holdout
 from fedledger.files import replacing
-from fedledger.protocol.errors import BadBlob, BadInput, CheckFailed, require_version
+from fedledger.protocol.errors import BadBlob, BadFile, CheckFailed, NotAllowed, require_version
 from fedledger.protocol.task import Address, Cid
 from fedledger.protocol.verdict import Reason
 from fedledger.runtime.blobs import TaskBlobs
@@ -44,8 +44,8 @@ def export(view: TaskView, keys: Keys, path: Path) -> int:
     """Returns the number of blobs. One that is missing stops the export, unless it was unpinned on request."""
     evidence = collect(view)
     if keys.address != evidence.auditor:
-        raise BadInput(f"Only the auditor that approved task {view.id} can sign its bundle.")
-    fetch = inventory.AuditFetch(view.connection.store.get, inventory.erased_updates(evidence))
+        raise NotAllowed(f"Only the auditor that approved task {view.id} can sign its bundle.")
+    fetch = inventory.AuditFetch(view.connection.store.get, evidence.erased_updates)
     with replacing(path) as draft:
         with zipfile.ZipFile(draft, "w") as archive:
             archive.writestr("evidence.json", _EVIDENCE.dump_json([evidence])[1:-1], zipfile.ZIP_DEFLATED)
@@ -74,7 +74,7 @@ def _signer_of(path: Path) -> Address:
             file.seek(max(0, path.stat().st_size - 2 * _SIGNATURE_BYTES))
             comment = _COMMENT.search(file.read())
     except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise BadFile(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     with suppress(BadSignature, ValidationError, ValueError):
         if comment:
             return str(Account.recover_message(_statement(path), signature=bytes.fromhex(comment[2].decode())))
@@ -99,7 +99,7 @@ def bundle_audit(path: Path, expected: Address | None, keys: Keys | None, node: 
             raise _changed(path)
         if expected not in (None, signer):
             raise CheckFailed(
-                f"{path} is signed by {signer}, not by {expected}. If you trust that auditor, name it with --signer."
+                f"{path} is signed by {signer}, not by {expected}. If you trust that auditor, name it with `signer`."
             )
         names = set(archive.namelist())
 

@@ -14,24 +14,24 @@ def settle(view: TaskView, keys: Keys, only: Address | None = None) -> dict[Addr
         if only not in (None, account) or member.standing not in (Standing.PUNISHED, Standing.APPEALED):
             continue
         if now > member.case_deadline:
-            view.tasks.send(keys.account, "lapse", view.id, account)
+            view.tasks.lapse(view.id, account).send(keys.account)
             unanswered = member.standing == Standing.APPEALED
             rulings[account] = Ruling(
                 not unanswered, "No ruling came in time." if unanswered else "It did not appeal in time."
             )
         elif member.standing == Standing.APPEALED:
             rulings[account] = audit.replay.ruling(account)
-            view.tasks.send(keys.account, "rule", view.id, account, rulings[account].guilty)
+            view.tasks.rule(view.id, account, rulings[account].guilty).send(keys.account)
     _pay_treasury(view, keys)
     return rulings
 
 
 def rule_by_hand(view: TaskView, keys: Keys, account: Address, guilty: bool) -> dict[Address, Ruling]:
-    view.tasks.send(keys.account, "rule", view.id, account, guilty)
+    view.tasks.rule(view.id, account, guilty).send(keys.account)
     _pay_treasury(view, keys)
     return {account: Ruling(guilty, "The auditor decided so.")}
 
 
 def _pay_treasury(view: TaskView, keys: Keys) -> None:
-    if view.tasks.call("treasuryBalance"):
-        view.tasks.send(keys.account, "payTreasury")
+    if view.tasks.treasury_balance():
+        view.tasks.pay_treasury().send(keys.account)

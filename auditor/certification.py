@@ -1,14 +1,12 @@
 """Ending a task's review: replay it, test its model, and certify or reject."""
 
-from dataclasses import astuple
-
 from eth_utils.crypto import keccak
 
 from fedledger.auditor import assessment
 from fedledger.auditor.audit import Audit, Skipped
 from fedledger.auditor.sources import own_audit
 from fedledger.decisions.model_code import ModelCode, Provenance
-from fedledger.protocol.errors import BadInput, CheckFailed, Unavailable
+from fedledger.protocol.errors import BadFile, BadInput, CheckFailed, Unavailable, WrongPhase
 from fedledger.protocol.findings import Findings, Point
 from fedledger.protocol.task import NO_DIGEST, Phase, Standing
 from fedledger.runtime.blobs import as_tensor, seal
@@ -21,7 +19,7 @@ _REASON_LENGTH = 2000
 def certify(view: TaskView, keys: Keys) -> Findings:
     """Findings with objections mean that the task was rejected, which frees everyone's money as a certificate does."""
     if view.progress.phase != Phase.REVIEW:
-        raise BadInput(f"Task {view.id} is not under review; its phase is {view.progress.phase.words}.")
+        raise WrongPhase(f"Task {view.id} is not under review; its phase is {view.progress.phase.words}.")
     audit = own_audit(view, keys)
     checks = tuple(audit.run())
     view.connection.home.observe(view.id, checks=checks)
@@ -41,20 +39,20 @@ def certify(view: TaskView, keys: Keys) -> Findings:
         _issue_certificate(view, keys, audit, findings, code)
     else:
         report = view.connection.store.put(findings.model_dump_json().encode())
-        view.tasks.send(keys.account, "reject", view.id, " ".join(findings.objections)[:_REASON_LENGTH], report)
+        view.tasks.reject(view.id, " ".join(findings.objections)[:_REASON_LENGTH], report).send(keys.account)
     return findings
 
 
 def _issue_certificate(view: TaskView, keys: Keys, audit: Audit, findings: Findings, code: ModelCode | None) -> None:
     assert findings.evaluation
-    store, measured = view.connection.store, astuple(assessment.measures(findings.evaluation))
+    store, measured = view.connection.store, assessment.measures(findings.evaluation)
     if code:
         parts = {"runtime": code.runtime()} | {str(index): shard for index, shard in enumerate(code.shards)}
         tensors = {name: as_tensor(part) for name, part in parts.items()}
         sealed = store.put(seal(audit.blobs.label("code"), tensors, [view.summary.approval.task_key]))
         findings = findings.model_copy(update={"code": sealed.hex()})
     code_hash, report = keccak(code.runtime()) if code else NO_DIGEST, store.put(findings.model_dump_json().encode())
-    view.tasks.send(keys.account, "certify", view.id, view.progress.model_digest, code_hash, measured, report)
+    view.tasks.certify(view.id, view.progress.model_digest, code_hash, measured, report).send(keys.account)
 
 
 def _examine(audit: Audit) -> tuple[Findings, ModelCode | None]:
@@ -62,7 +60,7 @@ def _examine(audit: Audit) -> tuple[Findings, ModelCode | None]:
     try:
         holdout = audit.holdout
     except Skipped:
-        raise BadInput(
+        raise BadFile(
             f"This home has lost the certification set of task {evidence.task}. Restore it, or reject the task."
         ) from None
     if not any(record.verdict for record in evidence.history.rounds.values()):
@@ -90,4 +88,4 @@ def _sanction_verifiers(view: TaskView, keys: Keys, audit: Audit) -> None:
     for account in audit.evidence.summary.verifiers:
         member = audit.evidence.members[account]
         if member.staked and member.standing == Standing.GOOD and (ruling := audit.replay.ruling(account)).guilty:
-            view.tasks.send(keys.account, "sanction", view.id, account, ruling.reason)
+            view.tasks.sanction(view.id, account, ruling.reason).send(keys.account)

@@ -8,7 +8,7 @@ from fedledger.contracts.governance import Tasks
 from fedledger.decisions.model_code import shard_addresses
 from fedledger.protocol.errors import Unavailable
 from fedledger.protocol.history import History
-from fedledger.protocol.task import Address, Member, Policy, Progress, Summary
+from fedledger.protocol.task import Address, Cid, Member, Policy, Progress, Summary
 from fedledger.runtime.view import TaskView, scope_of
 
 _ATTEMPTS = 50
@@ -49,6 +49,10 @@ class Evidence:
         approval = self.history.last("Approved")
         return approval.args["auditor"] if approval else None
 
+    @cached_property
+    def erased_updates(self) -> set[Cid]:
+        return self.history.erased_updates(self.summary.trainers)
+
     def party(self, account: Address) -> str:
         return f"{self.members[account].role.words} {self.names[account]!r} ({account})"
 
@@ -59,7 +63,7 @@ def collect(view: TaskView) -> Evidence:
     last = ledger.chain.block_number()
     logs += ledger.tasks.logs(view.summary.proposed_block, last, view.id)
     for _ in range(_ATTEMPTS):
-        progress, summary = ledger.tasks.progress(view.id)[0], ledger.tasks.summary(view.id)
+        progress, summary = ledger.tasks.state(view.id)[0], ledger.tasks.summary(view.id)
         members = {account: view.member(account) for account in (summary.owner, *summary.trainers, *summary.verifiers)}
         newer = ledger.tasks.logs(last + 1, last := ledger.chain.block_number(), view.id)
         if not newer:
@@ -69,7 +73,7 @@ def collect(view: TaskView) -> Evidence:
         raise Unavailable(f"Task {view.id} changes too fast to be read at one moment. Try again.")
 
     publication = None
-    if address := ledger.registry.model_of(view.id):
+    if address := ledger.registry.published(view.id):
         code = ledger.chain.code(address)
         publication = Publication(address, code, tuple(ledger.chain.code(shard)[1:] for shard in shard_addresses(code)))
     return Evidence(

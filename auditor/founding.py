@@ -8,7 +8,7 @@ from fedledger.contracts.governance import Ledger
 from fedledger.files import write_private
 from fedledger.network import kubo
 from fedledger.network.embedded import hosting_marker, ipfs_directory
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import NotAllowed
 from fedledger.protocol.task import Address, Policy, Role
 from fedledger.runtime.home import ConsortiumFile, Home
 from fedledger.runtime.keys import Keys
@@ -28,13 +28,13 @@ def deploy(
 ) -> ConsortiumFile:
     """`hosted` says that the chain is this home's embedded one. The home's IPFS node gives the swarm its key."""
     if home.consortium_file.exists():
-        raise BadInput(f"{home.path} already belongs to a consortium. Use another --home.")
+        raise NotAllowed(f"{home.path} already belongs to a consortium. Use another `home`.")
     chain = Chain.at(rpc_url, confirmations)
     keys.require_fit_for(chain.id)
     first_block = chain.block_number()
     ledger = Ledger.deploy(chain, keys.account, treasury, Policy())
-    ledger.consortium.send(keys.account, "register", name, 1 << Role.AUDITOR, keys.secret.recipient)
-    ledger.consortium.send(keys.account, "setAdmitted", keys.address, True)
+    ledger.consortium.register(name, 1 << Role.AUDITOR, keys.secret.recipient).send(keys.account)
+    ledger.consortium.set_admitted(keys.address, True).send(keys.account)
     kubo.initialise(ipfs_directory(home.path))
     consortium = ConsortiumFile(
         rpc_url=public_rpc_url or rpc_url,

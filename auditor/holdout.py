@@ -4,12 +4,11 @@ import hashlib
 import json
 import secrets
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from fedledger.models.families import load_rows
-from fedledger.protocol.errors import BadBlob, BadInput
+from fedledger.models.families import family_of
+from fedledger.protocol.errors import BadBlob, BadTable
 from fedledger.protocol.spec import Label, Spec
 from fedledger.runtime.blobs import as_tensor
 from fedledger.runtime.home import NodeConfig
@@ -17,8 +16,8 @@ from fedledger.storage import envelope
 from fedledger.storage.encryption import SecretKey, decrypt, encrypt
 from fedledger.tables import cells
 from fedledger.tables.encoding import Dataset, encode, labelled_rows, misfits
-from fedledger.tables.reading import read_table
-from fedledger.tables.sampling import Rows, strata_of, stratified
+from fedledger.tables.reading import Rows, as_table
+from fedledger.tables.sampling import Indices, strata_of, stratified
 
 LEAST_ROWS = 10
 MOST_VERIFICATION_ROWS = 5000
@@ -31,7 +30,7 @@ class Holdout:
     rows: Dataset
     groups: list[str] | None
 
-    def take(self, rows: Rows) -> "Holdout":
+    def take(self, rows: Indices) -> "Holdout":
         return Holdout(self.rows.take(rows), self.groups and [self.groups[row] for row in rows])
 
     def seal(self, secret: SecretKey) -> tuple[bytes, bytes]:
@@ -50,18 +49,18 @@ class Holdout:
 
     def require_usable(self, label: Label, what: str) -> None:
         if len(self.rows) < LEAST_ROWS:
-            raise BadInput(f"Too few rows: the {what} has {len(self.rows)}, and needs {LEAST_ROWS}.")
+            raise BadTable(f"Too few rows: the {what} has {len(self.rows)}, and needs {LEAST_ROWS}.")
         if absent := [name for index, name in enumerate(label.classes) if index not in self.rows.targets]:
-            raise BadInput(f"The {what} has no row of class {absent[0]!r}. It needs every class.")
+            raise BadTable(f"The {what} has no row of class {absent[0]!r}. It needs every class.")
         if not np.ptp(self.rows.targets):
-            raise BadInput(f"The label never varies in the {what}.")
+            raise BadTable(f"The label never varies in the {what}.")
 
 
-def read(spec: Spec, path: Path, node: NodeConfig, grouped: bool = True) -> tuple[Holdout, list[str]]:
+def read(spec: Spec, data: Rows, node: NodeConfig, grouped: bool = True) -> tuple[Holdout, list[str]]:
     if not (spec.group and grouped):
-        rows, notes = load_rows(spec, path, node.code, node.loader)
+        rows, notes = family_of(spec).load_rows(data, node.code, node.loader)
         return Holdout(rows, None), notes
-    table, notes = labelled_rows(read_table(path), spec.data.label)
+    table, notes = labelled_rows(as_table(data), spec.data.label)
     codes, names = table.column(spec.group).values()
     spelling = {cells.key(name): name for name in sorted(names, reverse=True)}
     spelt = [*(spelling[cells.key(name)] for name in names), "(missing)"]

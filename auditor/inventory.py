@@ -9,7 +9,6 @@ from fedledger.protocol.errors import BadBlob, BadInput
 from fedledger.protocol.findings import MAX_FINDINGS_BYTES, Problem
 from fedledger.protocol.spec import MAX_BLOB_BYTES, MAX_SPEC_BYTES
 from fedledger.protocol.task import NO_CID, Address, Cid
-from fedledger.protocol.verdict import Reason
 from fedledger.runtime.blobs import SEALED_KEY_BYTES, Fetch, TaskBlobs
 from fedledger.storage import cid as cids
 from fedledger.storage.ipfs import MissingBlob
@@ -45,18 +44,8 @@ class AuditFetch:
             raise
 
 
-def erased_updates(evidence: Evidence) -> set[Cid]:
-    asked = {evidence.members[event.args["account"]].seat for event in evidence.history.named("ErasureRequested")}
-    return {
-        update.cid
-        for record in evidence.history.rounds.values()
-        for seat, update in record.updates.items()
-        if seat in asked
-    }
-
-
 def items(evidence: Evidence, blobs: TaskBlobs) -> Iterator[Item]:
-    summary, history, erased = evidence.summary, evidence.history, erased_updates(evidence)
+    summary, history, erased = evidence.summary, evidence.history, evidence.erased_updates
     yield Item("The spec", [summary.terms.spec], MAX_SPEC_BYTES, summary.owner)
     limit = MAX_BLOB_BYTES
     with suppress(MissingBlob, BadBlob, BadInput):  # the item above reports it
@@ -65,10 +54,9 @@ def items(evidence: Evidence, blobs: TaskBlobs) -> Iterator[Item]:
         yield Item("The task's key", [summary.approval.sealed_key], SEALED_KEY_BYTES)
         yield Item("The verification set", [summary.approval.verification_set], MAX_BLOB_BYTES)
     for record in history.rounds.values():
-        for seat, entry in record.entries().items():
-            if entry.reason not in (Reason.UNAVAILABLE, Reason.MALFORMED):
-                cid = record.updates[seat].cid
-                yield Item("Its update", [cid], limit, summary.trainers[seat], record.number, cid in erased)
+        for seat in record.opened():
+            cid = record.updates[seat].cid
+            yield Item("Its update", [cid], limit, summary.trainers[seat], record.number, cid in erased)
         endorsed = [claim.cid for claim in record.endorsements.values() if claim.digest == record.digest]
         if endorsed:
             yield Item("The round's model", list(dict.fromkeys(endorsed)), limit, round=record.number)

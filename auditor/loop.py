@@ -4,12 +4,11 @@ from contextlib import suppress
 from functools import cached_property
 
 from fedledger.auditor import cases, certification
+from fedledger.progress import notify
 from fedledger.protocol.errors import BadBlob
 from fedledger.protocol.findings import Point
-from fedledger.protocol.task import Phase, Role
-from fedledger.runtime.blobs import pinning
-from fedledger.runtime.local_task import LocalTask
-from fedledger.runtime.role_loop import RoleLoop, log
+from fedledger.protocol.task import Phase, Role, Standing
+from fedledger.runtime.role_loop import RoleLoop
 from fedledger.storage.ipfs import MissingBlob
 
 _FETCH_SECONDS = 2
@@ -21,10 +20,6 @@ class AuditorLoop(RoleLoop):
     ROLE = Role.AUDITOR
 
     _kept = 0
-
-    @cached_property
-    def local_task(self) -> LocalTask:
-        return LocalTask(self.blobs, self.view.summary.terms, self.node)
 
     @cached_property
     def _curve(self) -> dict[int, Point]:
@@ -44,7 +39,7 @@ class AuditorLoop(RoleLoop):
         for cid in dict.fromkeys(logged) if not self.view.progress.phase.ended else ():
             # What is missing now, the audit asks for again.
             with suppress(MissingBlob, BadBlob):
-                pinning(self.connection)(cid, self.blobs.spec.blob_bytes, _FETCH_SECONDS)
+                self.blobs.fetch(cid, self.blobs.spec.blob_bytes, _FETCH_SECONDS)
         self._kept = len(events)
 
     def _follow_quality(self) -> None:
@@ -55,19 +50,23 @@ class AuditorLoop(RoleLoop):
 
 
 class DecidingAuditorLoop(AuditorLoop):
-    """Also rules on appeals, and ends the review."""
+    """Also ends the review, and stays until every case has closed: certifying may itself open some."""
 
     def act(self) -> bool:
         super().act()
-        if self.view.history.open_appeals():
+        if self._has_a_case_to_close():
             for account, ruling in cases.settle(self.view, self.keys).items():
-                log.info("%s is %s. %s", account, "slashed" if ruling.guilty else "cleared", ruling.reason)
+                notify(f"{account} is {'slashed' if ruling.guilty else 'cleared'}. {ruling.reason}")
             return True
         if self.view.progress.phase == Phase.REVIEW:
-            findings = certification.certify(self.view, self.keys)
-            log.info("Rejected: %s" if findings.objections else "Certified.%s", " ".join(findings.objections))
+            objections = certification.certify(self.view, self.keys).objections
+            notify(f"Rejected: {' '.join(objections)}" if objections else "Certified.")
             return True
         return False
 
     def is_done(self) -> bool:
-        return self.view.progress.phase.ended
+        return self.view.progress.phase.ended and not self.view.history.open_cases()
+
+    def _has_a_case_to_close(self) -> bool:
+        members = map(self.view.member, self.view.history.open_cases())
+        return any(member.standing == Standing.APPEALED or self.view.time > member.case_deadline for member in members)

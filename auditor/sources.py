@@ -2,7 +2,7 @@
 
 from fedledger.auditor.audit import Audit
 from fedledger.auditor.evidence import Evidence, collect
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import NotAllowed
 from fedledger.runtime.blobs import pinning
 from fedledger.runtime.home import Home
 from fedledger.runtime.keys import Keys
@@ -22,7 +22,9 @@ def live_audit(view: TaskView, keys: Keys | None) -> Audit:
 def own_audit(view: TaskView, keys: Keys) -> Audit:
     audit = live_audit(view, keys)
     if keys.address != audit.evidence.auditor:
-        raise BadInput(f"Only the auditor that approved task {view.id} holds its keys, and that is not {keys.address}.")
+        raise NotAllowed(
+            f"Only the auditor that approved task {view.id} holds its keys, and that is not {keys.address}."
+        )
     return audit
 
 

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from fedledger.models import metrics
-from fedledger.models.families import build_learner
-from fedledger.models.training import TrainConfig, train
+from fedledger.models.families import family_of
+from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import aggregate
 from fedledger.protocol.spec import Architecture, Recipe, Spec
 from fedledger.protocol.verdict import is_flagged, strikes_after
-from fedledger.rules.v1.judge import Judge
+from fedledger.rules import rule_of
 from fedledger.simulation import faults
 from fedledger.simulation.baselines import weighted_mean
 from fedledger.tables.encoding import Dataset, encode, scaler_of
@@ -41,7 +41,8 @@ class Federation:
             recipe=recipe or Recipe(),
             seed=seed,
         )
-        self.learner = build_learner(self.spec)
+        self.learner = family_of(self.spec).learner()
+        self.rule = rule_of(self.spec.rule)
         self.initial = self.learner.weights()
         self.sites = [encode(site, self.schema) for site in shares.sites]
         self.verification = encode(shares.verification, self.schema)
@@ -55,16 +56,14 @@ class Federation:
         ]
         return self
 
-    def run(self, rule=None, fault=None, cheats=0, sites=None, local=train, noisy=False):
+    def run(self, rule=None, fault=None, cheats=0, sites=None, local=None, noisy=False):
         """The last `cheats` trainers have the fault. `rule` is a baseline; without one, the product's rule decides."""
-        sites = sites or self.sites
+        sites, local = sites or self.sites, local or self.rule.train
         honest = len(sites) - cheats
         datasets = sites[:honest] + [faults.poisoned(fault, site, self.schema) for site in sites[honest:]]
         examples = [self.learner.examples(data) for data in datasets]
-        claimed_rows = [
-            len(site) * (100 if fault == "inflate" and seat >= honest else 1) for seat, site in enumerate(sites)
-        ]
-        judge = Judge(self.learner, self.learner.examples(self.verification), noisy)
+        claimed_rows = [len(site) for site in sites]
+        judge = self.rule.judge(self.learner, self.learner.examples(self.verification), noisy)
         rng = np.random.default_rng(self.seed)
         model, previous = self.initial, None
         pay, strikes, punished_in = np.zeros(len(sites)), [0] * len(sites), {}

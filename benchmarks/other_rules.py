@@ -6,7 +6,6 @@ import numpy as np
 from flwr.app import MetricRecord, RecordDict
 from flwr.serverapp import strategy
 
-from fedledger.models.training import train
 from fedledger.runtime import flower
 from fedledger.simulation import faults
 
@@ -32,7 +31,12 @@ def flowers(make):
 def fltrust(federation, model, updates, rows, config):
     """Cao and others, 2021: steps are scaled to the server's own, and weighted by their cosine with it."""
     flat, learner = faults.flatten(model), federation.learner
-    own = faults.flatten(train(learner, model, learner.examples(federation.verification), config, len(updates))) - flat
+    own = (
+        faults.flatten(
+            federation.rule.train(learner, model, learner.examples(federation.verification), config, len(updates))
+        )
+        - flat
+    )
     steps = np.nan_to_num([faults.flatten(update) - flat for update in updates])
     directions = steps / (np.linalg.norm(steps, axis=1, keepdims=True) + 1e-20)
     trust = np.maximum(directions @ own, 0)

@@ -15,7 +15,7 @@ from benchmarks.report import scratch_chain, table
 from fedledger.decisions import estimators
 from fedledger.decisions.engines.fixed_point import big_ints, to_wad
 from fedledger.protocol.decision import KernelMachine, Layer, Network, Scaler
-from tests.task_driver import TaskDriver
+from tests.task_driver import TaskDriver, predict_transaction
 
 
 def fitted(model, X, y):
@@ -85,8 +85,8 @@ def measure(chain, model, rows):
         error /= np.abs(exact)
     whole = execution = 0
     for row in big_ints(to_wad(rows[:10])).tolist():
-        gas = contract.send(driver.owner, "predict", row).gas
-        data = contract.calldata("predict", row)
+        transaction = predict_transaction(contract, row)
+        gas, data = transaction.send(driver.owner).gas, transaction.data
         whole, execution = max(whole, gas), max(execution, gas - 21_000 - 16 * len(data) + 12 * data.count(0))
     return whole, execution, error.max()
 

@@ -9,7 +9,6 @@ from benchmarks.federation import ROUNDS, Federation
 from benchmarks.report import table
 from benchmarks.tables import available, shares_of
 from fedledger.models.privacy import PrivateTraining
-from fedledger.models.training import train
 
 BUDGETS = (1, 3, 8, None)
 FAMILIES = ("linear", "mlp")
@@ -20,7 +19,7 @@ def measure(job):
     family, epsilon, seed = job
     federation = Federation(shares_of("adult", 4, None, seed), family, seed)
     rows = min(map(len, federation.sites))
-    local = PrivateTraining(federation.learner, rows, federation.spec.recipe, ROUNDS, epsilon) if epsilon else train
+    local = PrivateTraining(federation.learner, rows, federation.spec.recipe, ROUNDS, epsilon) if epsilon else None
     outcome = federation.run(local=local, noisy=bool(epsilon))
     return outcome.quality, len(outcome.punished_in)
 

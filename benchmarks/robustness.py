@@ -78,7 +78,7 @@ def figures(results, rule):
         gaps[case] = np.mean([oracle.quality - outcomes[rule].quality for outcomes, oracle, _ in by_seed])
         for outcomes, oracle, honest in by_seed:
             outcome = outcomes[rule]
-            if case.fault not in (None, "nan", "inflate"):
+            if case.fault not in (None, "nan"):
                 lists["echo" if case.fault in ECHOES else "pay"].append(
                     outcome.pay[honest:].sum() / (outcome.pay.sum() or 1)
                 )

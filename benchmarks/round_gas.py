@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.report import scratch_chain, table
-from fedledger.protocol.task import WHOLE
+from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import Entry, Verdict
 from tests.task_driver import TaskDriver
 

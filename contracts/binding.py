@@ -6,7 +6,7 @@ web3's contract objects match every call against the whole ABI, which costs more
 import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, is_dataclass
 from functools import cache, lru_cache
 from importlib import resources
 from typing import Any, ClassVar, Self
@@ -18,7 +18,7 @@ from eth_utils.crypto import keccak
 
 from fedledger.contracts.chain import Chain, Log, NodeRefusal, Receipt, Signer
 from fedledger.protocol import task
-from fedledger.protocol.errors import BadInput, Reverted
+from fedledger.protocol.errors import NotFound, Reverted
 from fedledger.protocol.history import Event
 from fedledger.protocol.task import Address
 
@@ -33,7 +33,7 @@ class Signature:
         self.hash = keccak(text=f"{self.name}({','.join(_types(self.inputs))})")
 
     def encode(self, args: Sequence[Any]) -> bytes:
-        return eth_abi.abi.encode(_types(self.inputs), args)
+        return eth_abi.abi.encode(_types(self.inputs), [_plain(value) for value in args])
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,23 @@ def artifact(name: str) -> Artifact:
     )
 
 
+@dataclass(frozen=True)
+class Transaction:
+    """A call that changes a contract, ready to be sent."""
+
+    contract: "Contract"
+    data: bytes
+    value: int
+
+    def send(self, sender: Signer, spare_gas: int = 0, shared_account: bool = False) -> Receipt:
+        contract = self.contract
+        with contract.explaining_reverts():
+            return contract.chain.send(sender, contract.address, self.data, self.value, spare_gas, shared_account)
+
+
 class Contract:
+    """What the generated classes in bindings.py share."""
+
     NAME: ClassVar[str]
     CALLS: ClassVar[tuple[str, ...]] = ()
     """Other contracts whose errors can come back through this one."""
@@ -73,30 +89,29 @@ class Contract:
         self._artifact = artifact(self.NAME)
 
     @classmethod
-    def deploy(cls, chain: Chain, account: Signer, *args: Any) -> Self:
+    def _deploy(cls, chain: Chain, sender: Signer, *args: Any) -> Self:
         built = artifact(cls.NAME)
-        with cls._explained():
-            receipt = chain.send(account, None, built.code + (built.functions[""].encode(args) if args else b""))
+        with cls.explaining_reverts():
+            receipt = chain.send(sender, None, built.code + (built.functions[""].encode(args) if args else b""))
         assert receipt.created
         return cls(chain, receipt.created)
 
-    def call(self, function: str, *args: Any, block: str = "latest") -> Any:
+    def _call(self, function: str, *args: Any, block: str) -> Any:
         """Structs and enums come back as the classes of the same name in fedledger.protocol.task."""
-        signature = self._artifact.functions[function]
-        with self._explained():
-            returned = self.chain.call(self.address, signature.hash[:4] + signature.encode(args), block)
-        if not returned:
-            raise BadInput(
+        with self.explaining_reverts():
+            returned = self.chain.call(self.address, self._calldata(function, *args), block)
+        outputs = self._artifact.functions[function].outputs
+        if outputs and not returned:
+            raise NotFound(
                 f"There is no {self.NAME} contract at {self.address} on this chain. Check the address and the node."
             )
-        values = _decode(signature.outputs, returned)
-        return values[0] if len(values) == 1 else values
+        values = _decode(outputs, returned)
+        return values[0] if len(values) == 1 else tuple(values)
 
-    def send(self, account: Signer, function: str, *args: Any, value: int = 0, spare_gas: int = 0) -> Receipt:
-        with self._explained():
-            return self.chain.send(account, self.address, self.calldata(function, *args), value, spare_gas)
+    def _transaction(self, function: str, *args: Any, value: int = 0) -> Transaction:
+        return Transaction(self, self._calldata(function, *args), value)
 
-    def calldata(self, function: str, *args: Any) -> bytes:
+    def _calldata(self, function: str, *args: Any) -> bytes:
         signature = self._artifact.functions[function]
         return signature.hash[:4] + signature.encode(args)
 
@@ -123,7 +138,7 @@ class Contract:
 
     @classmethod
     @contextmanager
-    def _explained(cls) -> Iterator[None]:
+    def explaining_reverts(cls) -> Iterator[None]:
         try:
             yield
         except NodeRefusal as refusal:
@@ -137,6 +152,10 @@ class Contract:
             if refusal.says("revert"):
                 raise Reverted("Unknown", f"The {cls.NAME} contract refused this: {refusal.text}") from None
             raise
+
+
+def _plain(value: Any) -> Any:
+    return astuple(value) if is_dataclass(value) and not isinstance(value, type) else value
 
 
 def _types(fields: list[Any]) -> list[str]:

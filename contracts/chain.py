@@ -6,14 +6,17 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 import httpx
 from eth_utils.address import to_checksum_address
 
-from fedledger.protocol.errors import BadInput, Reverted, Unavailable
-from fedledger.protocol.task import EMBEDDED_CHAIN_ID, ETHER, Address
+from fedledger.protocol.backoff import pauses
+from fedledger.protocol.errors import BadOption, InsufficientFunds, Reverted, Unavailable
+from fedledger.protocol.task import EMBEDDED_CHAIN_ID, Address
+from fedledger.protocol.units import ETHER
 
 GAS_CAP = 2**24
 CODE_LIMIT = 24_576
@@ -32,7 +35,7 @@ class Signer(Protocol):
     def sign_transaction(self, transaction: Any, /) -> Any: ...
 
 
-_RATE_LIMIT_PAUSES = (0.25, 0.5, 1, 2, 4, 8)
+_RATE_LIMIT_TRIES = 6
 # The last two mean that a new block arrived during the call, or has not reached this node yet.
 _PASSING_REFUSALS = ("rate limit", "too many requests", "blockoutofrange", "header not found")
 _NONCE_RACES = 5
@@ -87,7 +90,7 @@ class Chain:
     def at(cls, url: str, confirmations: int = 0, patience: float = 45) -> "Chain":
         """Plain HTTP requests: importing web3 for its provider would take longer than most commands do."""
         if not url.startswith(("http://", "https://")):
-            raise BadInput("The URL of a chain's node must start with http:// or https://.")
+            raise BadOption("The URL of a chain's node must start with http:// or https://.")
         is_local = urlsplit(url).hostname in ("127.0.0.1", "localhost")
         client = httpx.Client(timeout=60, trust_env=not is_local, verify=url.startswith("https"))
 
@@ -106,7 +109,7 @@ class Chain:
         return self.id == EMBEDDED_CHAIN_ID
 
     def request(self, method: str, *params: Any) -> Any:
-        for pause in _RATE_LIMIT_PAUSES:
+        for pause in islice(pauses(0.25, 8), _RATE_LIMIT_TRIES):
             try:
                 reply = self._transport(method, list(params))
             except (OSError, httpx.HTTPError, json.JSONDecodeError) as error:
@@ -207,7 +210,7 @@ class Chain:
         except NodeRefusal as refusal:
             if refusal.says("insufficient funds", "outoffunds", "exceeds allowance"):
                 held = self.balance(account.address) / ETHER
-                raise BadInput(
+                raise InsufficientFunds(
                     f"{account.address} holds {held:g} ETH, too little for {value / ETHER:g} ETH plus gas. "
                     "Fund it; on the embedded chain, with `fedledger network fund`."
                 ) from None
@@ -255,8 +258,9 @@ class Chain:
 
     def _confirmed(self, sent: list[str], sender: Address, nonce: int) -> Receipt | None:
         """Asks for the receipt afresh each time, since a reorganisation takes it away."""
-        give_up, pause = time.monotonic() + self._patience, 0.005
+        give_up, waits = time.monotonic() + self._patience, pauses(0.004, 1)
         while True:
+            pause = next(waits)
             receipt = next(filter(None, map(self.receipt, reversed(sent))), None)
             if receipt and (not self._confirmations or self.block_number() >= receipt.block + self._confirmations):
                 return receipt
@@ -265,7 +269,6 @@ class Chain:
             if not receipt and pause >= 1:
                 self._require_minable(sent, sender, nonce)
             time.sleep(pause)
-            pause = min(1, pause * 1.5)
 
     def _require_minable(self, sent: list[str], sender: Address, nonce: int) -> None:
         """Waiting is in vain if the nonce went to another transaction, or the node has lost this or an earlier one."""

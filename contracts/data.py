@@ -1,4 +1,4 @@
-"""Typed clients of Datasets.sol and Regression.sol."""
+"""Clients of Datasets.sol and Regression.sol."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from functools import cached_property, reduce
 
 from eth_utils.crypto import keccak
 
-from fedledger.contracts.binding import Contract
+from fedledger.contracts.bindings import DatasetsBinding, RegressionBinding
 from fedledger.contracts.chain import Chain, Signer
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.task import NO_DIGEST, Address
+from fedledger.protocol.errors import NotFound
+from fedledger.protocol.task import NO_ADDRESS, NO_DIGEST, Address
 
 
 @dataclass(frozen=True)
@@ -29,27 +29,24 @@ class DatasetRecord:
     width: int
 
 
-class Datasets(Contract):
-    NAME = "Datasets"
+class Datasets(DatasetsBinding):
     CALLS = ("LinearModel",)
 
     def record(self, dataset: int) -> DatasetRecord:
-        record = DatasetRecord(dataset, *self.call("datasets", dataset))
-        if not int(record.owner, 16):
-            raise BadInput(f"There is no dataset {dataset}; this chain has {self.call('count')}.")
-        return record
+        if 0 < dataset < 2**256 and (record := DatasetRecord(dataset, *self.datasets(dataset))).owner != NO_ADDRESS:
+            return record
+        raise NotFound(f"There is no dataset {dataset}; this chain has {self.count()}.")
 
 
-class Regression(Contract):
-    NAME = "Regression"
-
+class Regression(RegressionBinding):
     @classmethod
     def deploy_with_datasets(cls, chain: Chain, account: Signer) -> "Regression":
         return cls.deploy(chain, account, Datasets.deploy(chain, account).address)
 
     @cached_property
-    def datasets(self) -> Datasets:
-        return Datasets(self.chain, self.call("datasets"))
+    def tables(self) -> Datasets:
+        """The contract that holds the tables."""
+        return Datasets(self.chain, self.datasets())
 
 
 def head_of(items: Iterable[bytes]) -> bytes:

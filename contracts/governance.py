@@ -1,99 +1,69 @@
-"""Typed clients of the consortium's contracts. Their NatSpec says what each call does."""
+"""Clients of the consortium's contracts: their bindings, and what the roles need on top."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, fields
-from typing import Any
+from dataclasses import dataclass, fields
 
 import eth_abi.abi
 from eth_utils.crypto import keccak
 
-from fedledger.contracts.binding import Contract
+from fedledger.contracts.bindings import ConsortiumBinding, ModelRegistryBinding, TasksBinding
 from fedledger.contracts.chain import Chain, Receipt, Signer
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.task import Address, Member, Participant, Phase, Policy, Progress, Summary, Terms
+from fedledger.protocol.errors import NotFound
+from fedledger.protocol.task import Address, Phase, Policy, Progress, Terms
 from fedledger.protocol.verdict import Verdict
 
 CONTRACTS_VERSION = 1
-
-_PHASE_CHANGE_GAS = 250_000  # whoever happens to act last opens the next phase, and may record a punishment
-
-
-class Consortium(Contract):
-    NAME = "Consortium"
-
-    def participant(self, account: Address) -> Participant:
-        record: Participant = self.call("participant", account)
-        return record
-
-    def policy(self, version: int | None = None) -> Policy:
-        """The version in force, unless one is named."""
-        policy: Policy = self.call("policy", version or self.call("policyVersion"))
-        return policy
+PHASE_CHANGE_GAS = 250_000
+"""Spare gas for a step that may be the last of its phase: it then opens the next, and may record a punishment."""
 
 
-class Tasks(Contract):
-    NAME = "Tasks"
+class Consortium(ConsortiumBinding):
+    def policy_in_force(self) -> Policy:
+        return self.policy(self.policy_version())
+
+
+class Tasks(TasksBinding):
     CALLS = ("Consortium",)
 
-    def count(self) -> int:
-        return int(self.call("taskCount"))
-
-    def progress(self, task: int) -> tuple[Progress, int]:
-        """The task's state, and the time of the latest block."""
-        current, time = self.call("progress", task)
-        if current.phase == Phase.NONE:
-            raise BadInput(f"There is no task {task}; this consortium has {self.count()}.")
-        return current, time
+    def state(self, task: int) -> tuple[Progress, int]:
+        """The progress of a task that must exist, and the time of the latest block."""
+        if 0 < task < 2**256 and (found := self.progress(task))[0].phase != Phase.NONE:
+            return found
+        raise NotFound(f"There is no task {task}; this consortium has {self.task_count()}.")
 
     def clock(self) -> int:
         """An idle chain's latest block can be hours old, so deadlines are judged by the pending one."""
-        return int(self.call("progress", 0, block="pending")[1])
-
-    def summary(self, task: int) -> Summary:
-        summary: Summary = self.call("summary", task)
-        if not summary.policy_version:
-            raise BadInput(f"There is no task {task}; this consortium has {self.count()}.")
-        return summary
-
-    def member(self, task: int, account: Address) -> Member:
-        member: Member = self.call("member", task, account)
-        return member
+        return self.progress(0, block="pending")[1]
 
     def watch(self, task: int, known: Progress, watched: Sequence[str]) -> None:
         """Pause for up to a few seconds, or until one of the watched fields changes."""
         names = [field.name for field in fields(known)]
         words = [(names.index(name), int(getattr(known, name))) for name in watched]
-        self.chain.watch(self.address, self.calldata("progress", task), words)
+        self.chain.watch(self.address, self._calldata("progress", task), words)
 
-    def propose(self, account: Signer, terms: Terms) -> int:
-        receipt = self.send(account, "propose", astuple(terms), value=terms.escrow + terms.owner_bond)
+    def open_task(self, owner: Signer, terms: Terms) -> int:
+        receipt = self.propose(terms, value=terms.escrow + terms.owner_bond).send(owner)
         return int(self.emitted(receipt)[0].args["task"])
 
-    def act(self, account: Signer, function: str, task: int, *args: Any, value: int = 0) -> Receipt:
-        """A step that may turn out to be the last of its phase."""
-        return self.send(account, function, task, *args, value=value, spare_gas=_PHASE_CHANGE_GAS)
+    def commit_verdict(self, verifier: Signer, task: int, round_number: int, verdict: Verdict, salt: bytes) -> Receipt:
+        types = ["uint256", "address", "uint256", "uint256", "address", "uint256[]", "bytes32"]
+        sealed = [self.chain.id, self.address, task, round_number, verifier.address, verdict.words(), salt]
+        return self.commit(task, round_number, keccak(eth_abi.abi.encode(types, sealed))).send(
+            verifier, PHASE_CHANGE_GAS
+        )
 
-    def commit(self, account: Signer, task: int, round_number: int, verdict: Verdict, salt: bytes) -> Receipt:
-        commitment = self.commitment(account.address, task, round_number, verdict.words(), salt)
-        return self.act(account, "commit", task, round_number, commitment)
-
-    def reveal(self, account: Signer, task: int, progress: Progress, verdict: Verdict, salt: bytes) -> Receipt:
+    def reveal_verdict(self, verifier: Signer, task: int, progress: Progress, verdict: Verdict, salt: bytes) -> Receipt:
         updates, verifiers = len(verdict.entries), progress.panel.bit_count()
         # The dearest tally: every ballot differs, and every trainer is punished.
-        tally_gas = _PHASE_CHANGE_GAS + 30_000 * verifiers + updates * (35_000 + 2000 * verifiers + 250 * verifiers**2)
-        return self.send(account, "reveal", task, progress.round, verdict.words(), salt, spare_gas=tally_gas)
-
-    def commitment(self, sender: Address, task: int, round_number: int, words: Sequence[int], salt: bytes) -> bytes:
-        types = ["uint256", "address", "uint256", "uint256", "address", "uint256[]", "bytes32"]
-        return keccak(eth_abi.abi.encode(types, [self.chain.id, self.address, task, round_number, sender, words, salt]))
+        tally_gas = PHASE_CHANGE_GAS + 30_000 * verifiers + updates * (35_000 + 2000 * verifiers + 250 * verifiers**2)
+        return self.reveal(task, progress.round, verdict.words(), salt).send(verifier, tally_gas)
 
 
-class ModelRegistry(Contract):
-    NAME = "ModelRegistry"
+class ModelRegistry(ModelRegistryBinding):
     CALLS = ("LinearModel",)
 
-    def model_of(self, task: int) -> Address | None:
-        address: Address = self.call("modelOf", task)
+    def published(self, task: int) -> Address | None:
+        address = self.model_of(task)
         return address if int(address, 16) else None
 
 
@@ -108,7 +78,7 @@ class Ledger:
 
     @classmethod
     def deploy(cls, chain: Chain, auditor: Signer, treasury: Address, policy: Policy) -> "Ledger":
-        consortium = Consortium.deploy(chain, auditor, treasury, astuple(policy))
+        consortium = Consortium.deploy(chain, auditor, treasury, policy)
         tasks = Tasks.deploy(chain, auditor, consortium.address)
-        consortium.send(auditor, "bindTasks", tasks.address)
+        consortium.bind_tasks(tasks.address).send(auditor)
         return cls(chain, consortium, tasks, ModelRegistry.deploy(chain, auditor, tasks.address))

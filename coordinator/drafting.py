@@ -4,47 +4,49 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fedledger.coordinator.task_file import Offer, TaskFile
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.spec import Architecture, Family, Label, Schema, parse
+from fedledger.models.families import FAMILIES
+from fedledger.models.families.custom import code_hash
+from fedledger.protocol.errors import BadOption, WrongPhase
+from fedledger.protocol.spec import Architecture, Label, Schema, parse
 from fedledger.protocol.task import Phase
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.view import TaskView
 from fedledger.tables.drafting import infer_label, infer_schema
-from fedledger.tables.reading import read_table
+from fedledger.tables.reading import Rows, as_table
 
 
 def from_sample(
-    path: Path,
+    data: Rows,
     label: str,
-    family: Family,
+    family: str,
     regression: bool,
     merge: Mapping[str, Sequence[str]],
     drop: Sequence[str],
     group: str | None,
 ) -> tuple[TaskFile, list[str]]:
-    sample = read_table(path)
+    sample = as_table(data)
     schema, notes = infer_schema(sample, infer_label(sample, label, regression, merge), drop)
-    model = Architecture(family=family)
+    model = parse(Architecture, {"family": family}, "An option", BadOption)
+    FAMILIES.find(family)
     group = sample.column(group).name if group else None
     return TaskFile(purpose=f"Predict {schema.label.name}.", group=group, data=schema, model=model), notes
 
 
 def from_code(code: Path, classes: int) -> TaskFile:
     """No classes means regression."""
-    from fedledger.models.user_code import code_hash
-
-    label = parse(Label, {"name": "target", "classes": list(map(str, range(classes)))}, "--classes")
+    label = parse(Label, {"name": "target", "classes": list(map(str, range(classes)))}, "An option", BadOption)
     model = Architecture(family="custom", code=code_hash(code))
     return TaskFile(purpose=f"Train the model in {code.name}.", data=Schema(label=label), model=model)
 
 
 def from_task(view: TaskView) -> TaskFile:
     if view.progress.phase != Phase.CERTIFIED:
-        raise BadInput(f"Task {view.id} has no certified model to start from; it is {view.progress.phase.words}.")
+        raise WrongPhase(f"Task {view.id} has no certified model to start from; it is {view.progress.phase.words}.")
     kept = TaskBlobs.of(view).spec.model_dump(include={"purpose", "seed", "group", "model", "recipe", "data"})
     return TaskFile(**kept, terms=Offer.of(view.summary.terms), predecessor=view.id)
 
 
 def amended(draft: TaskFile, purpose: str | None, terms: Mapping[str, float | None]) -> TaskFile:
     offer = draft.terms.model_dump() | {name: value for name, value in terms.items() if value is not None}
-    return draft.model_copy(update={"purpose": purpose or draft.purpose, "terms": parse(Offer, offer, "An option")})
+    changes = {"purpose": purpose or draft.purpose, "terms": parse(Offer, offer, "An option", BadOption)}
+    return draft.model_copy(update=changes)

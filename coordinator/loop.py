@@ -3,15 +3,19 @@
 from functools import cached_property
 from pathlib import Path
 
+from flwr.app import ArrayRecord, ConfigRecord
+from flwr.serverapp import Grid
+
 from fedledger.coordinator.strategy import GovernedAverage
 from fedledger.files import read_file, write_private
+from fedledger.progress import notify, notify_round
 from fedledger.protocol.aggregation import Weights, digest
 from fedledger.protocol.task import Phase, Role
 from fedledger.runtime import flower
 from fedledger.runtime.blobs import MODEL, seal
 from fedledger.runtime.home import Home
 from fedledger.runtime.keys import Keys
-from fedledger.runtime.role_loop import RoleLoop, log
+from fedledger.runtime.role_loop import RoleLoop
 from fedledger.storage import envelope
 from fedledger.storage.encryption import decrypt
 
@@ -21,7 +25,7 @@ class OwnerLoop(RoleLoop):
 
     @cached_property
     def strategy(self) -> GovernedAverage:
-        return GovernedAverage(self.view, self.blobs, self.run_until)
+        return GovernedAverage(self.view, self.blobs)
 
     def act(self) -> bool:
         progress = self.view.progress
@@ -29,25 +33,35 @@ class OwnerLoop(RoleLoop):
             return False
         model = self.next_model() if progress.round else self._initial_model()
         self.blobs.remember(model, its_digest := digest(model))
-        self.send("post", progress.round, its_digest, self.store_model(model))
-        log.info("Round %d: posted model %s.", progress.round, its_digest.hex()[:12])
+        self.send(self.view.tasks.post(self.view.id, progress.round, its_digest, self.store_model(model)))
+        notify_round(progress.round, f"posted model {its_digest.hex()[:12]}")
         return True
 
     def next_model(self) -> Weights:
         arrays, _ = self.strategy.aggregate_train(self.view.progress.round, [])
-        assert arrays is not None
         return flower.to_weights(arrays)
 
     def _initial_model(self) -> Weights:
         path = _initial_model_file(self.connection.home, self.blobs.spec.initial_model or "")
         return envelope.unwrap(decrypt(read_file(path), [self.keys.secret]), MODEL)
 
-    def run_until(self, round_number: int, phase: Phase) -> None:
-        def reached() -> bool:
-            now = self.view.progress
-            return now.phase >= Phase.REVIEW or (now.round, now.phase) >= (round_number, phase)
+    def run_on(self, grid: Grid) -> None:
+        """Until training ends, waking a SuperLink's nodes for each round."""
+        woken = 0
 
-        self.run(until=reached)
+        def needs_the_nodes() -> bool:
+            now = self.view.progress
+            return now.phase >= Phase.REVIEW or (now.phase == Phase.TRAIN and now.round > woken)
+
+        self.strategy.summary()
+        self.run(until=needs_the_nodes)
+        while (now := self.view.progress).phase == Phase.TRAIN:
+            woken = now.round
+            messages = self.strategy.configure_train(woken, ArrayRecord(), ConfigRecord(), grid)
+            for reply in grid.send_and_receive(messages, timeout=now.phase_seconds):
+                if reply.has_error():
+                    notify(f"Node {reply.metadata.src_node_id} failed: {reply.error.reason}", woken, warning=True)
+            self.run(until=needs_the_nodes)
 
 
 def keep_initial_model(home: Home, keys: Keys, model: Weights) -> None:

@@ -3,7 +3,7 @@
 from fedledger.decisions.contract import DecisionModel
 from fedledger.decisions.model_code import ModelCode
 from fedledger.protocol.aggregation import Weights
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import WrongPhase
 from fedledger.protocol.task import Address, Phase, Role
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.keys import Keys
@@ -14,7 +14,7 @@ def publish(view: TaskView, keys: Keys) -> Address | None:
     """The decision contract's address; none for a custom model, which is anchored by its digest alone."""
     blobs = _certified(view, keys)
     registry = view.connection.ledger.registry
-    if address := registry.model_of(view.id):
+    if address := registry.published(view.id):
         return address
     findings = blobs.findings()
     if not findings or not findings.code:
@@ -27,7 +27,7 @@ def certified_weights(view: TaskView, keys: Keys) -> Weights:
 
 
 def _certified(view: TaskView, keys: Keys) -> TaskBlobs:
-    view.seat_of(keys.address, Role.OWNER)
+    view.member_as(keys.address, Role.OWNER)
     if view.progress.phase != Phase.CERTIFIED:
         rejection = view.history.last("Rejected")
         cause = (
@@ -35,5 +35,5 @@ def _certified(view: TaskView, keys: Keys) -> TaskBlobs:
             if rejection
             else f"its phase is {view.progress.phase.words}."
         )
-        raise BadInput(f"The model of task {view.id} is not certified, so it cannot be published; {cause}")
+        raise WrongPhase(f"The model of task {view.id} is not certified, so it cannot be published; {cause}")
     return TaskBlobs.of(view, keys.secret)

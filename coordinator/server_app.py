@@ -2,11 +2,10 @@
 
 import time
 
-from flwr.app import ArrayRecord, Context
+from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
 from fedledger.coordinator.loop import OwnerLoop
-from fedledger.protocol.task import Phase
 from fedledger.runtime.superlink import opened
 
 app = ServerApp()
@@ -21,5 +20,4 @@ def main(grid: Grid, context: Context) -> None:
         give_up = time.monotonic() + terms.phase_seconds / 2
         while len(list(grid.get_node_ids())) < terms.trainers_to_start and time.monotonic() < give_up:
             time.sleep(1)
-        owner.strategy.start(grid, ArrayRecord(), terms.rounds, timeout=terms.phase_seconds)
-        owner.run_until(terms.rounds, Phase.REVIEW)
+        owner.run_on(grid)

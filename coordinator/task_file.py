@@ -3,24 +3,25 @@
 import tomllib
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import tomli_w
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from fedledger.decisions.model_code import require_evaluable
 from fedledger.files import read_file
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.spec import Architecture, Recipe, Record, Schema, Spec, parse
-from fedledger.protocol.task import ETHER, MAX_ROUNDS, MAX_TRAINERS, MAX_VERIFIERS, Cid, Terms
-
-Ether = Annotated[Decimal, Field(ge=0, le=100_000, decimal_places=18)]
-Seconds = Annotated[int, Field(ge=1, le=365 * 86_400)]
+from fedledger.models.families import family_of
+from fedledger.protocol import format1
+from fedledger.protocol.errors import BadFile, BadOption
+from fedledger.protocol.spec import CURRENT_RULE, Architecture, Ether, Recipe, Record, Schema, Seconds, Spec, parse
+from fedledger.protocol.task import MAX_ROUNDS, MAX_TRAINERS, MAX_VERIFIERS, Cid, Terms
+from fedledger.protocol.units import ETHER
+from fedledger.rules import RULES
 
 _COMMENTS = {
     "purpose": "What the model is for. Trainers read this before they join.",
     "group": "The column across whose groups the auditor compares quality.",
     "predecessor": "The task whose model this one starts from; keep its [model] and [data].",
+    "rule": "The version of the scoring rule.",
     "terms": "Amounts are in ETH. Rewards, fees and the bond go into escrow; what is not spent comes back.",
     "trainers": "Training starts once this many have joined. More may join later.",
     "round_reward": "Shared among the trainers by score.",
@@ -71,20 +72,47 @@ class Offer(Record):
 
 
 class TaskFile(Record):
-    format: int = 1
+    """All that an owner proposes, as `Coordinator.init` drafts it. It is frozen: save it, and edit the file.
+
+    Example:
+        task = fedledger.Coordinator("owner").init("sample.csv", label="diagnosis")
+        names = [column.name for column in task.data.columns]
+        task.save("task.toml")
+    """
+
+    format: int = 2
     purpose: str
     seed: int = 0
     group: str | None = None
     predecessor: int | None = None
+    rule: int = CURRENT_RULE
     terms: Offer = Offer()
     model: Architecture = Architecture()
     recipe: Recipe = Recipe()
     data: Schema
 
-    def spec(self) -> Spec:
-        return parse(Spec, self.model_dump(exclude={"format", "terms"}), "The task")
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, stored: Any) -> Any:
+        return format1.task_file(stored) if format1.is_of(stored) else stored
 
-    def to_toml(self) -> str:
+    def spec(self) -> Spec:
+        """Refuses a task that could never be trained or used."""
+        fields = self.model_dump(exclude={"format", "terms"}) | {"rule": {"version": self.rule}}
+        spec = parse(Spec, fields, "The task")
+        RULES.find(str(self.rule))
+        family_of(spec).require_fit()
+        return spec
+
+    def save(self, path: str | Path) -> None:
+        """Writes the commented TOML file. `path` must not exist."""
+        try:
+            with Path(path).open("x", encoding="utf-8") as file:
+                file.write(self._to_toml())
+        except FileExistsError:
+            raise BadOption(f"{path} exists, and is left as it is. Name another file with `output`.") from None
+
+    def _to_toml(self) -> str:
         settings = self.model_dump(exclude_none=True)
         data = tomli_w.dumps({"data": settings.pop("data")})
         lines = tomli_w.dumps(settings).split("\n")
@@ -95,17 +123,8 @@ def read_task_file(path: Path) -> TaskFile:
     try:
         content: dict[str, Any] = tomllib.loads(read_file(path).decode("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise BadInput(f"{path} is not valid TOML in UTF-8: {error}.") from None
+        raise BadFile(f"{path} is not valid TOML in UTF-8: {error}.") from None
     return parse(TaskFile, content, str(path))
-
-
-def require_decidable(spec: Spec) -> None:
-    """A model that no contract could evaluate is refused before anyone trains it."""
-    family, classes = spec.model.family, len(spec.data.label.classes)
-    if family != "custom":
-        hidden = spec.model.hidden if family == "mlp" else ()
-        sizes = [len(spec.data.feature_columns), *hidden, classes if classes > 2 else 1]
-        require_evaluable(sizes, spec.model.centres if family == "svm" else 0)
 
 
 def _commented(line: str) -> str:

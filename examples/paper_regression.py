@@ -47,7 +47,7 @@ def main(path):
     print(f"| scikit-learn | {np.mean((expected - test_y) ** 2):.2f} | | |")
     with tempfile.TemporaryDirectory() as directory, sandbox(Home(Path(directory))) as (connection, keys):
         training.to_csv(file := Path(directory) / "training.csv", index=False)
-        dataset = put_public(connection.regression.datasets, keys.account, file).dataset
+        dataset = put_public(connection.regression.tables, keys.account, file.read_bytes(), file.name).dataset
         ways = {
             "exact": {},
             "1,000 steps": {"descend": True, "steps": 1000},

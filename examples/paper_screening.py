@@ -41,11 +41,13 @@ def main(path):
             model = fedledger.publish(first.model, web3, keys.account, disclose_support_vectors=True)
             if (model.predict(first.test_rows, on_chain=True) != first.model.predict(first.test_rows)).any():
                 sys.exit("The contract and scikit-learn disagree on a test row.")
-            gas = model.contract.send(keys.account, "predict", big_ints(to_wad(first.test_rows[0])).tolist()).gas
+            row = big_ints(to_wad(first.test_rows[0])).tolist()
+            data = Web3.keccak(text="predict(int256[])")[:4] + web3.codec.encode(["int256[]"], [row])
+            gas = connection.ledger.chain.send(keys.account, model.address, data).gas
             ours = f"{accuracy.mean():.3f} ({accuracy.std():.3f}) | {caught.mean():.0%} | {refused.mean():.0%}"
             print(f"| {family.upper()} | {papers_accuracy} | {ours} | {papers_gas:,} | {gas:,} |")
         print(f'| always "clean" | | {1 - FLIPPED_SHARE:.3f} | 0% | 0% | | |')
-        stored = put_public(connection.regression.datasets, keys.account, path)
+        stored = put_public(connection.regression.tables, keys.account, path.read_bytes(), path.name)
         print(
             f"\nStoring the table: {stored.gas:,} gas. The paper sends a transaction for each of its {len(table)} rows."
         )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadFile, TooLarge
 
 MAX_FILE_BYTES = 2 * 2**30
 
@@ -15,10 +15,10 @@ MAX_FILE_BYTES = 2 * 2**30
 def read_file(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
         if path.stat().st_size > limit:
-            raise BadInput(f"{path} is larger than {limit // 2**20:,} MiB, which is the limit here.")
+            raise TooLarge(f"{path} is larger than {limit // 2**20:,} MiB, which is the limit here.")
         return path.read_bytes()
     except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise BadFile(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def file_hash(path: Path) -> bytes:

@@ -8,10 +8,10 @@ from eth_account import Account
 from fedledger.auditor.founding import deploy
 from fedledger.contracts.chain import Chain
 from fedledger.network.embedded import Options, embedded_network, hosts_chain
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.task import ETHER
+from fedledger.participant.faucet import fund
+from fedledger.protocol.errors import NotAllowed
+from fedledger.protocol.units import ETHER
 from fedledger.runtime.connection import Connection, connect
-from fedledger.runtime.faucet import fund
 from fedledger.runtime.home import Home
 from fedledger.runtime.keys import Keys, development_keys
 
@@ -20,7 +20,7 @@ ALLOWANCE = 10_000 * ETHER
 
 def sandbox_keys(home: Home) -> Keys:
     if home.consortium_file.exists() and not hosts_chain(home.path):
-        raise BadInput(f"{home.path} is a real participant's home. Give this command a --home of its own.")
+        raise NotAllowed(f"{home.path} is a real participant's home. Give this command a `home` of its own.")
     return development_keys(home)
 
 

@@ -9,7 +9,7 @@ import pyrage
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from pyrage import x25519
 
-from fedledger.protocol.errors import BadBlob, BadInput
+from fedledger.protocol.errors import BadBlob, BadKey
 
 
 class SecretKey:
@@ -38,7 +38,7 @@ def encrypt(plain: bytes, recipients: Iterable[str]) -> bytes:
     """Leaves out keys that cannot work: one member's bad key must not stop a round for the others."""
     usable = [x25519.Recipient.from_str(text) for text in dict.fromkeys(recipients) if is_recipient(text)]
     if not usable:
-        raise BadInput("None of the readers has a usable encryption key.")
+        raise BadKey("None of the readers has a usable encryption key.")
     sealed: bytes = pyrage.encrypt(plain, usable)
     return sealed
 

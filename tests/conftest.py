@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from fedledger.contracts.chain import Chain
 from fedledger.network.anvil import run_anvil
 from fedledger.network.embedded import Options, embedded_network
-from fedledger.protocol.task import ETHER
+from fedledger.protocol.units import ETHER
 from fedledger.storage.ipfs import BlobStore
 from tests.commands import network_up, run_json
 

@@ -1,4 +1,4 @@
-"""Sets up the Solidity toolchain, and builds the artifacts that ship in the package.
+"""Sets up the Solidity toolchain, and builds the artifacts and bindings that ship in the package.
 
 python tools/solidity.py setup | build | check
 """
@@ -10,6 +10,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import bindings
 import solcx
 
 from fedledger.network import programs
@@ -69,7 +70,8 @@ def _artifact(built: dict) -> dict[str, object]:
 
 def artifacts() -> dict[Path, str]:
     built = compile_sources(sorted((ROOT / "contracts" / "solidity").rglob("*.sol")), SHIPPED)
-    return {ARTIFACTS / f"{name}.json": json.dumps(built[name], indent=1) + "\n" for name in SHIPPED}
+    files = {ARTIFACTS / f"{name}.json": json.dumps(built[name], indent=1) + "\n" for name in SHIPPED}
+    return files | {ARTIFACTS.parent / "bindings.py": bindings.source(built)}
 
 
 def build() -> None:

@@ -9,7 +9,7 @@ from flwr.supercore.object_ref import load_app
 from fedledger.models.learner import Examples, Learner
 from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import Weights
-from fedledger.protocol.errors import BadInput, FedledgerError
+from fedledger.protocol.errors import BadCode, BadInput, FedledgerError
 from fedledger.runtime import flower
 from fedledger.runtime.home import NodeConfig
 
@@ -37,11 +37,11 @@ def users_own(node: NodeConfig) -> ClientApp:
     try:
         app = load_app(node.client_app or "", BadInput, node.client_directory)
     except Exception as error:
-        raise BadInput(
+        raise BadCode(
             f"The ClientApp {node.client_app} cannot be loaded: {str(error).strip().splitlines()[0]}"
         ) from error
     if not isinstance(app, ClientApp):
-        raise BadInput(f"{node.client_app} is a {type(app).__name__}, not a Flower ClientApp.")
+        raise BadCode(f"{node.client_app} is a {type(app).__name__}, not a Flower ClientApp.")
     return app
 
 
@@ -70,4 +70,4 @@ class Node:
         except FedledgerError:
             raise
         except Exception as error:
-            raise BadInput(f"Training failed, and nothing was submitted: {type(error).__name__}: {error}") from error
+            raise BadCode(f"Training failed, and nothing was submitted: {type(error).__name__}: {error}") from error

@@ -1,19 +1,22 @@
 """Trying a file against a task, opting in, and proving later which file it was."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from fedledger.files import file_hash
-from fedledger.models.families import load_rows
-from fedledger.models.training import train
-from fedledger.protocol.errors import BadInput
+from fedledger.contracts.governance import PHASE_CHANGE_GAS
+from fedledger.files import file_hash, write_private
+from fedledger.models.families import family_of
+from fedledger.protocol.errors import BadCode, BadFile, BadOption, NotAllowed
 from fedledger.protocol.task import Role, data_commitment
+from fedledger.rules import require_standard
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.home import NodeConfig
 from fedledger.runtime.keys import Keys
 from fedledger.runtime.local_task import LocalTask
 from fedledger.runtime.view import TaskView
 from fedledger.tables.encoding import Dataset
+from fedledger.tables.reading import Rows, as_table
 from fedledger.trainer import client_app
 
 
@@ -26,22 +29,22 @@ class Site:
     training: client_app.Training
 
 
-def prepare(local_task: LocalTask) -> Site:
+def prepare(local_task: LocalTask, data: Rows | None) -> Site:
     """Raises whatever would stop this trainer later, so that it shows before any stake is paid."""
     node, terms, learner = local_task.node, local_task.terms, local_task.learner
     if node.client_app:
         if terms.epsilon:
-            raise BadInput(
+            raise BadCode(
                 "This task demands differential privacy, and nothing would add the noise in your own "
-                "ClientApp. Use --data."
+                "ClientApp. Use `data`."
             )
         client_app.users_own(node)
-        return Site(None, [], train)
-    if node.data is None:
-        raise BadInput("Name this trainer's file with --data.")
-    rows, notes = load_rows(local_task.blobs.spec, node.data, node.code, node.loader)
+        return Site(None, [], local_task.rule.train)
+    if data is None:
+        raise BadOption("Name this trainer's file with `data`.")
+    rows, notes = family_of(local_task.blobs.spec).load_rows(data, node.code, node.loader)
     if not terms.epsilon:
-        return Site(rows, notes, train)
+        return Site(rows, notes, local_task.rule.train)
     from fedledger.models.privacy import PrivateTraining  # Opacus takes seconds to import
 
     return Site(
@@ -51,37 +54,46 @@ def prepare(local_task: LocalTask) -> Site:
     )
 
 
-def check(view: TaskView, node: NodeConfig) -> Site:
-    return prepare(LocalTask(TaskBlobs.of(view), view.summary.terms, node))
+def check(view: TaskView, node: NodeConfig, data: Rows | None) -> Site:
+    blobs = TaskBlobs.of(view)
+    require_standard(blobs.spec.rule)
+    return prepare(LocalTask(blobs, view.summary.terms, node), data)
 
 
-def join(view: TaskView, keys: Keys, node: NodeConfig) -> Site:
+def join(view: TaskView, keys: Keys, node: NodeConfig, data: Rows | None) -> Site:
     """Pays the stake once; joining again changes the file, or returns after leaving."""
     home, member = view.connection.home, view.member(keys.address)
+    site = check(view, node, data)
+    if data is not None and node.data is None:
+        node = node.model_copy(update={"data": _kept(data, home.task_directory(view.id))})
     node = node.model_copy(update={"data_hash": _hash_of(node.data)})
     if (
         view.summary.terms.epsilon
         and member.role == Role.TRAINER
         and home.node_config(view.id).data_hash not in (None, node.data_hash)
     ):
-        raise BadInput("The privacy budget is accounted for one file, so this task's file cannot be changed.")
-    site = check(view, node)
+        raise NotAllowed("The privacy budget is accounted for one file, so this task's file cannot be changed.")
     home.keep_node_config(view.id, node)
-    view.tasks.act(keys.account, "join", view.id, value=0 if member.staked else view.summary.terms.trainer_stake)
+    view.tasks.join(view.id, value=0 if member.staked else view.summary.terms.trainer_stake).send(
+        keys.account, PHASE_CHANGE_GAS
+    )
     if node.data_hash:
-        view.tasks.send(
-            keys.account, "commitData", view.id, data_commitment(data_salt(view, keys), bytes.fromhex(node.data_hash))
-        )
+        view.tasks.commit_data(
+            view.id, data_commitment(keys.data_salt(view.scope), bytes.fromhex(node.data_hash))
+        ).send(keys.account)
     return site
 
 
 def require_committed_file(node: NodeConfig) -> None:
     if _hash_of(node.data) != node.data_hash:
-        raise BadInput(f"{node.data} has changed since this trainer joined. Restore it, or run `trainer join` again.")
+        raise BadFile(f"{node.data} has changed since this trainer joined. Restore it, or run `trainer join` again.")
 
 
-def data_salt(view: TaskView, keys: Keys) -> bytes:
-    return keys.derive("data", view.scope)
+def _kept(data: Rows, directory: Path) -> Path:
+    """A restart, and an auditor's check, need a file. It is named by its content, so it replaces no other."""
+    content = as_table(data).to_frame().to_parquet(index=False)
+    write_private(path := directory / f"rows-{hashlib.sha256(content).hexdigest()[:16]}.parquet", content)
+    return path
 
 
 def _hash_of(path: Path | None) -> str | None:

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from fedledger.files import write_private
+from fedledger.progress import notify, notify_round
 from fedledger.protocol.aggregation import Weights, same_layout
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadCode
 from fedledger.protocol.task import Cid, Phase, Role, Standing, has_seat
 from fedledger.runtime.blobs import seal
-from fedledger.runtime.local_task import LocalTask
-from fedledger.runtime.role_loop import RoleLoop, log
+from fedledger.runtime.role_loop import RoleLoop
 from fedledger.tables.encoding import Dataset
 from fedledger.trainer import client_app, joining
 
@@ -25,13 +25,9 @@ class TrainerLoop(RoleLoop):
     _returns = 0
 
     @cached_property
-    def local_task(self) -> LocalTask:
-        return LocalTask(self.blobs, self.view.summary.terms, self.node)
-
-    @cached_property
     def client(self) -> client_app.Node:
         joining.require_committed_file(self.node)
-        site, learner = joining.prepare(self.local_task), self.local_task.learner
+        site, learner = joining.prepare(self.local_task, self.node.data), self.local_task.learner
         if site.rows is None:
             app = client_app.users_own(self.node)
         else:
@@ -54,8 +50,8 @@ class TrainerLoop(RoleLoop):
         if not has_seat(progress.enrolled, self.seat):
             return not self._budget_is_spent() and self._return()
         if progress.round < self.view.summary.terms.rounds and self._budget_is_spent():
-            self.send("optOut")
-            log.warning("The privacy budget is spent, so this trainer has left task %d.", self.view.id)
+            self.send(self.view.tasks.opt_out(self.view.id))
+            notify(f"The privacy budget is spent, so this trainer has left task {self.view.id}.", warning=True)
             return True
         _ = self.client  # loads the rows while no deadline runs
         return False
@@ -71,7 +67,7 @@ class TrainerLoop(RoleLoop):
         update = self.client.train(ordered, self.local_task.train_config(self.view.progress.round))
         # Submitting it would cost the stake.
         if not same_layout(model, update) or not all(np.isfinite(tensor).all() for tensor in update.values()):
-            raise BadInput("Training gave weights of another shape, or that are not finite. Nothing was submitted.")
+            raise BadCode("Training gave weights of another shape, or that are not finite. Nothing was submitted.")
         return update
 
     def sealed(self, update: Weights) -> bytes:
@@ -86,9 +82,9 @@ class TrainerLoop(RoleLoop):
         progress = self.view.progress
         if not outbox.exists():
             write_private(outbox, self.store(self.update(self.blobs.model(progress.model_digest, on_roster=True))))
-        self.send("submit", progress.round, outbox.read_bytes())
+        self.send(self.view.tasks.submit(self.view.id, progress.round, outbox.read_bytes()))
         self._returns = 0
-        log.info("Round %d: submitted an update.", progress.round)
+        notify_round(progress.round, "submitted an update")
 
     def _budget_is_spent(self) -> bool:
         """Every update in the outbox may have been seen, also one whose round a reorganisation undid."""
@@ -103,9 +99,9 @@ class TrainerLoop(RoleLoop):
             or self.view.member(self.keys.address).standing != Standing.GOOD
         ):
             return False
-        self.send("join")
+        self.send(self.view.tasks.join(self.view.id, value=0))
         self._returns += 1
-        log.info("Rejoined task %d, from its next round on.", self.view.id)
+        notify(f"Rejoined task {self.view.id}, from its next round on.")
         return True
 
     def _has_left(self) -> bool:

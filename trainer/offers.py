@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fedledger.models.families import family_of
 from fedledger.protocol.errors import FedledgerError
 from fedledger.protocol.spec import Spec
 from fedledger.protocol.task import Phase, Terms
@@ -12,6 +13,8 @@ from fedledger.runtime.view import TaskView
 
 @dataclass(frozen=True)
 class Offer:
+    """A task that is open to trainers. Amounts are in wei, and `leaves_this_machine` says what others would see."""
+
     task: int
     phase: str
     owner: str
@@ -26,7 +29,7 @@ class Offer:
 
 
 def open_offers(connection: Connection) -> list[Offer]:
-    views = (TaskView(connection, task) for task in range(1, connection.ledger.tasks.count() + 1))
+    views = (TaskView(connection, task) for task in range(1, connection.ledger.tasks.task_count() + 1))
     return [_offer(view) for view in views if Phase.PROPOSED <= view.progress.phase <= Phase.AGGREGATE]
 
 
@@ -59,12 +62,8 @@ def _offer(view: TaskView) -> Offer:
 
 
 def _model(spec: Spec) -> str:
-    if spec.model.family == "custom":
-        return f"the owner's own code, with SHA-256 {spec.model.code}"
-    return (
-        f"{spec.model.family}, predicting {spec.data.label.name} from "
-        f"{', '.join(column.name for column in spec.data.columns)}"
-    )
+    columns = ", ".join(column.name for column in spec.data.columns)
+    return family_of(spec).describe() + (f", predicting {spec.data.label.name} from {columns}" if columns else "")
 
 
 def _privacy(terms: Terms) -> str:

@@ -3,36 +3,21 @@
 import hashlib
 import time
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 from fedledger.files import write_private
+from fedledger.progress import notify, notify_round
 from fedledger.protocol.aggregation import Weights, digest, same_layout
-from fedledger.protocol.errors import BadBlob, BadInput
+from fedledger.protocol.errors import BadBlob, NotAllowed
 from fedledger.protocol.history import Round
 from fedledger.protocol.task import Cid, Phase, Role, has_seat, seats
 from fedledger.protocol.verdict import Verdict
-from fedledger.runtime.blobs import TaskBlobs
-from fedledger.runtime.home import NodeConfig
-from fedledger.runtime.keys import Keys
-from fedledger.runtime.local_task import LocalTask
-from fedledger.runtime.role_loop import RoleLoop, log
-from fedledger.runtime.view import TaskView
+from fedledger.runtime.role_loop import RoleLoop
 from fedledger.storage.ipfs import MissingBlob
 
 _LONGEST_FETCH = 120
 _LEAST_FETCH = 2
 _LONGEST_STANDBY = 30
-
-
-def join(view: TaskView, keys: Keys, node: NodeConfig) -> None:
-    """Stakes only once it is clear that this machine can do the work."""
-    view.seat_of(keys.address, Role.VERIFIER)
-    local_task = LocalTask(TaskBlobs.of(view, keys.secret), view.summary.terms, node)
-    _ = local_task.judge, local_task.blobs.task_key
-    view.connection.home.keep_node_config(view.id, node)
-    if not has_seat(view.progress.attending, (member := view.member(keys.address)).seat):
-        view.tasks.act(keys.account, "accept", view.id, value=0 if member.staked else view.summary.terms.verifier_stake)
 
 
 class VerifierLoop(RoleLoop):
@@ -42,28 +27,24 @@ class VerifierLoop(RoleLoop):
     _measured = 0
     _computed: tuple[tuple[bytes, str], Weights] | None = None
 
-    @cached_property
-    def local_task(self) -> LocalTask:
-        return LocalTask(self.blobs, self.view.summary.terms, self.node)
-
     def act(self) -> bool:
         progress = self.view.progress
         if not has_seat(progress.panel, self.seat):
-            raise BadInput(
+            raise NotAllowed(
                 f"This verifier has not accepted its appointment to task {self.view.id}. Run `verifier join`."
             )
         if progress.awaits(Phase.COMMIT, self.seat):
             verdict, salt = self._ballot()
-            self.view.tasks.commit(self.keys.account, self.view.id, progress.round, verdict, salt)
+            self.view.tasks.commit_verdict(self.keys.account, self.view.id, progress.round, verdict, salt)
         elif progress.awaits(Phase.REVEAL, self.seat):
             verdict, salt = self._ballot()
-            self.view.tasks.reveal(self.keys.account, self.view.id, progress, verdict, salt)
-            log.info("Round %d: scored %s.", progress.round, [entry.score for entry in verdict.entries])
+            self.view.tasks.reveal_verdict(self.keys.account, self.view.id, progress, verdict, salt)
+            notify_round(progress.round, f"scored {[entry.score for entry in verdict.entries]}")
         elif progress.phase in (Phase.TRAIN, Phase.AGGREGATE) and has_seat(
             progress.panel & ~progress.attending, self.seat
         ):
-            self.send("accept")
-            log.info("Attending task %d again, after a missed deadline.", self.view.id)
+            self.send(self.view.tasks.accept(self.view.id, value=0))
+            notify(f"Attending task {self.view.id} again, after a missed deadline.")
         elif progress.awaits(Phase.AGGREGATE, self.seat):
             return self._endorse()
         else:
@@ -115,13 +96,9 @@ class VerifierLoop(RoleLoop):
         copy = next(
             (claim.cid for claim in claims if claim.digest == its_digest and self._is_copy(claim.cid, its_digest)), None
         )
-        self.send("endorse", progress.round, its_digest, copy or self.store_model(model))
-        log.info(
-            "Round %d: %s model %s.",
-            progress.round,
-            "endorsed" if copy else "stood in for the owner with",
-            its_digest.hex()[:12],
-        )
+        self.send(self.view.tasks.endorse(self.view.id, progress.round, its_digest, copy or self.store_model(model)))
+        deed = "endorsed" if copy else "stood in for the owner with"
+        notify_round(progress.round, f"{deed} model {its_digest.hex()[:12]}")
         return True
 
     def _aggregate(self) -> Weights | None:
@@ -168,4 +145,4 @@ class VerifierLoop(RoleLoop):
         if progress.phase in (Phase.TRAIN, Phase.REVIEW) and finished > self._measured:
             self._measured = finished
             point = self.local_task.measure(finished, self.blobs.model(progress.model_digest))
-            log.info("Round %d: quality %.3f, and %.3f under attack.", finished, point.quality, point.robustness)
+            notify_round(finished, f"quality {point.quality:.3f}, and {point.robustness:.3f} under attack")

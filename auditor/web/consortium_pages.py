@@ -10,8 +10,8 @@ from fedledger.auditor.web.task_pages import Page
 from fedledger.contracts.binding import Contract
 from fedledger.participant.status import waiting
 from fedledger.protocol.accounts import pay_of
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.task import Address, Admission, Cid, Participant, Phase
+from fedledger.protocol.errors import NotFound
+from fedledger.protocol.task import Address, Admission, Cid, Participant, Phase, Standing
 from fedledger.storage import cid as cids
 
 
@@ -27,7 +27,7 @@ def overview(records: Records) -> Page:
             view.progress.phase.words,
             f"{view.progress.round} of {view.summary.terms.rounds}",
             Link(model, f"/task/{view.id}/model", f"{model[:10]}…")
-            if (model := records.connection.ledger.registry.model_of(view.id))
+            if (model := records.connection.ledger.registry.published(view.id))
             else None,
         ]
         for task in reversed(tasks)
@@ -47,7 +47,7 @@ def overview(records: Records) -> Page:
 def participant_page(records: Records, account: Address) -> Page:
     record = records.connection.ledger.consortium.participant(account)
     if record.admission == Admission.UNKNOWN:
-        raise BadInput(f"{account} has not registered.")
+        raise NotFound(f"{account} has not registered.")
     payments = sorted(
         (event.block, task.view.id, event.args["round"], pay, event.transaction)
         for task in records.tasks()
@@ -87,7 +87,7 @@ def participant_page(records: Records, account: Address) -> Page:
 def transaction_page(records: Records, its_hash: str) -> Page:
     ledger = records.connection.ledger
     if not (receipt := ledger.chain.receipt(its_hash)):
-        raise BadInput(f"The node knows no transaction {its_hash}.")
+        raise NotFound(f"The node knows no transaction {its_hash}.")
     contracts: list[Contract] = [ledger.tasks, ledger.consortium, ledger.registry]
     rows = [
         [event.name, ", ".join(f"{name} = {_shown(value)}" for name, value in event.args.items())]
@@ -114,7 +114,7 @@ def blob_page(task: TaskRecords, name: str) -> Page:
     ]
     is_spec = name == cids.to_text(view.summary.terms.spec)
     if not (mentions := list(view.history.named("Proposed")) if is_spec else mentions):
-        raise BadInput(f"Task {view.id} names no blob {name}.")
+        raise NotFound(f"Task {view.id} names no blob {name}.")
     is_public = is_spec or "report" in mentions[0].args
     content = task.spec if is_spec else task.findings(Cid(mentions[0].args["report"])) if is_public else None
     rows = [[event.name, event.args.get("round"), transaction(event.transaction)] for event in mentions]
@@ -135,7 +135,8 @@ def _admissions(participants: dict[Address, Participant]) -> Iterator[tuple[str,
 
 def _duties(records: Records, task: TaskRecords) -> Iterator[tuple[str, str]]:
     view, option = task.view, f"--task {task.view.id}"
-    for account in view.history.open_appeals():
+    appealed = (account for account, standing in view.history.open_cases().items() if standing == Standing.APPEALED)
+    for account in appealed:
         yield f"{records.who(account).value} has appealed in task {view.id}.", f"auditor rule {account} {option}"
     if view.progress.phase == Phase.PROPOSED:
         yield f"Task {view.id} awaits approval.", f"auditor approve {option} --data FILE"

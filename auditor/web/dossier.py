@@ -4,6 +4,7 @@ from fedledger.auditor.web.figures import Sheet
 from fedledger.auditor.web.records import Records
 from fedledger.auditor.web.rendering import render
 from fedledger.auditor.web.task_pages import model_page, task_page
+from fedledger.models.families import family_of
 from fedledger.protocol.spec import Number
 from fedledger.runtime.view import TaskView
 
@@ -35,6 +36,7 @@ def dossier(view: TaskView) -> str:
         **task_page(records, task),
         **model_page(records, task),
         "consortium": view.connection.consortium,
+        "family": family_of(spec),
         "policy_version": summary.policy_version,
         "time": view.tasks.clock(),
         "columns": Sheet("columns", ["column", "as the model takes it"], columns),

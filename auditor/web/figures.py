@@ -9,7 +9,8 @@ from decimal import Decimal
 from itertools import count, pairwise
 
 from fedledger.protocol.spreadsheet import as_text
-from fedledger.protocol.task import ETHER, Cid
+from fedledger.protocol.task import Cid
+from fedledger.protocol.units import ETHER
 from fedledger.storage import cid as cids
 
 

@@ -59,7 +59,7 @@ class Records:
         return self._tasks[task]
 
     def tasks(self) -> Iterator[TaskRecords]:
-        return map(self.task, range(1, self.connection.ledger.tasks.count() + 1))
+        return map(self.task, range(1, self.connection.ledger.tasks.task_count() + 1))
 
     def consortium_history(self) -> History:
         return self._consortium.read(self.connection.ledger.consortium)

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fedledger.auditor.web.figures import Link
 from fedledger.auditor.web.task_pages import Page
-from fedledger.protocol.task import in_ether
+from fedledger.protocol.units import in_ether
 
 
 def render(template: str, page: Page, standalone: bool = False) -> str:

@@ -2,8 +2,9 @@
 
 import socket
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Annotated
 from urllib.parse import parse_qsl
 
@@ -20,8 +21,8 @@ from fedledger.auditor.web.figures import Sheet
 from fedledger.auditor.web.records import Records, TaskRecords
 from fedledger.auditor.web.rendering import render
 from fedledger.auditor.web.task_pages import Page
-from fedledger.predicting.model import Predictor
-from fedledger.protocol.errors import BadInput, FedledgerError
+from fedledger.predicting.published import fetch_model
+from fedledger.protocol.errors import BadInput, BadOption, FedledgerError
 from fedledger.runtime.connection import Connection
 from fedledger.tables.reading import from_frame
 
@@ -98,32 +99,35 @@ def application(records: Records) -> FastAPI:
     return app
 
 
-def serve(connection: Connection, host: str, port: int, on_ready: Callable[[str], None]) -> None:
+@contextmanager
+def serving(connection: Connection, host: str, port: int) -> Iterator[str]:
+    """Yields the URL. The server has a thread of its own, since a notebook's already runs an event loop."""
     try:
         listener = socket.create_server((host, port))
-    except OSError as error:
-        raise BadInput(
-            f"The dashboard cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
-        ) from None
-    records = Records(connection)
-    consortium_pages.overview(records)  # reads the history so far, so that no page has to
-    on_ready(f"http://127.0.0.1:{listener.getsockname()[1]}/")
-    with listener, suppress(KeyboardInterrupt):
-        uvicorn.Server(uvicorn.Config(application(records), log_level="warning", ws="none")).run([listener])
+    except (OSError, OverflowError) as error:
+        raise BadOption(f"The dashboard cannot listen on {host}:{port}: {error}. Choose another `port`.") from None
+    with listener, ThreadPoolExecutor(1) as pool:
+        records = Records(connection)
+        consortium_pages.overview(records)  # reads the history so far, so that no page has to
+        server = uvicorn.Server(uvicorn.Config(application(records), log_config=None, access_log=False, ws="none"))
+        running = pool.submit(server.run, [listener])
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        finally:
+            server.should_exit = True
+            running.result()
 
 
 def _trial(task: TaskRecords, form: dict[str, str]) -> Page:
     try:
-        predictor, row = Predictor(task.view), from_frame(pd.DataFrame([form], index=[1]), "The form")
-        answers, parts = predictor.answer(row), predictor.explain(row)
+        row = from_frame(pd.DataFrame([form], index=[1]), "The form")
+        (found,) = fetch_model(task.view).answer(row, explain=True).table.to_dict("records")
     except BadInput as error:
         return {"refusal": str(error)}
-    (baseline,) = parts.pop("baseline")
-    rows = sorted(((name.partition(":")[2], part) for name, (part,) in parts.items()), key=lambda row: -abs(row[1]))
-    contributions = Sheet("", ["column", "contribution to the score"], rows)
+    parts = [(str(name).partition(":")[2], part) for name, part in found.items() if ":" in str(name)]
     return {
-        "answer": answers.predictions[0],
-        "score": answers.scores[0],
-        "baseline": baseline,
-        "contributions": contributions,
+        "answer": found["prediction"],
+        "score": found.get("score", found["prediction"]),
+        "baseline": found["baseline"],
+        "contributions": Sheet("", ["column", "contribution to the score"], sorted(parts, key=lambda p: -abs(p[1]))),
     }

@@ -8,10 +8,11 @@ from fedledger.auditor.web.records import Records, TaskRecords
 from fedledger.decisions.contract import DecisionModel, require_certified
 from fedledger.participant.status import waiting
 from fedledger.protocol.accounts import accounts, pay_of
-from fedledger.protocol.errors import BadInput, CheckFailed
+from fedledger.protocol.errors import CheckFailed, NotFound
 from fedledger.protocol.findings import Evaluation, Findings
 from fedledger.protocol.history import Round
-from fedledger.protocol.task import WHOLE, seats
+from fedledger.protocol.task import seats
+from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import Reason, distance
 
 Page = dict[str, Any]
@@ -107,7 +108,7 @@ def task_page(records: Records, task: TaskRecords) -> Page:
 def round_page(records: Records, task: TaskRecords, number: int) -> Page:
     view, summary = task.view, task.view.summary
     if number not in view.history.rounds:
-        raise BadInput(f"Task {view.id} has no round {number} yet.")
+        raise NotFound(f"Task {view.id} has no round {number} yet.")
     record = view.history.round(number)
     entries, pay = record.entries(), pay_of(record, summary)
     updates = []
@@ -172,7 +173,7 @@ def model_page(records: Records, task: TaskRecords) -> Page:
             require_certified(model, registry)
         except CheckFailed as error:
             departure = str(error)
-        page |= {"status": model.status().words, "successor": model.successor(), "departure": departure}
+        page |= {"status": model.status().words, "successor": model.named_successor(), "departure": departure}
     rows = []
     for event in records.model_events(view.id):
         found = task.findings(event.args["report"]) if event.name == "Monitored" else None
@@ -208,7 +209,7 @@ def _heading(records: Records, task: TaskRecords) -> Page:
         "spec": task.spec,
         "spec_link": blob(view.id, view.summary.terms.spec),
         "owner": records.who(view.summary.owner),
-        "contract": records.connection.ledger.registry.model_of(view.id),
+        "contract": records.connection.ledger.registry.published(view.id),
         "ending": ending,
         "ending_link": ending and transaction(ending.transaction),
         "report_link": blob(view.id, ending.args["report"]) if ending and any(ending.args["report"]) else None,

@@ -1,1 +1,1 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` and `status` stay quick."""
+"""Options in, text or JSON out. Each command calls the public Python names, and sends no transaction itself."""

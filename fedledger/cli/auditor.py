@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+import fedledger
 from fedledger.cli import auditor_consortium, auditor_evidence, auditor_models, members
+from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
     Code,
@@ -18,17 +20,12 @@ from fedledger.cli.options import (
     Task,
     Wait,
     Why,
-    absolute,
-    address,
     group,
 )
 from fedledger.cli.output import note, report
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.task import NO_CID, Phase, Role
 
 app = group("Sets the policy, admits, approves, replays and certifies.")
-members.add_to(app, Role.AUDITOR)
-
+members.add_to(app, lambda: fedledger.Auditor)
 for module in (auditor_consortium, auditor_evidence, auditor_models):
     app.add_typer(module.app)
 
@@ -52,21 +49,13 @@ def approve(
     as_json: Json = False,
 ) -> None:
     """Approve a proposed task, and appoint its verifiers."""
-    from fedledger.auditor import approval
-    from fedledger.cli.access import acting
-    from fedledger.runtime.home import NodeConfig
-
-    node = NodeConfig(code=absolute(code), loader=absolute(loader), device=device)
-    with acting(home, password_file, task, Phase.PROPOSED if wait else None) as (view, keys):
-        notes = approval.approve(
-            view, keys, [address(text) for text in verifier or ()], data, certification_data, node
-        )
+    notes = opened(fedledger.Auditor, home, password_file).approve(
+        task, data, certification_data=certification_data, verifiers=verifier,
+        code=code, loader=loader, device=device, wait=wait,
+    )  # fmt: skip
     note(*notes)
-    report(
-        as_json,
-        {"task": task, "notes": notes},
-        f"Approved task {task}. Start `fedledger auditor run`, which keeps the evidence.",
-    )
+    approved = f"Approved task {task}. Start `fedledger auditor run`, which keeps the evidence."
+    report(as_json, {"task": task, "notes": notes}, approved)
 
 
 @app.command()
@@ -78,10 +67,7 @@ def reject(
     as_json: Json = False,
 ) -> None:
     """End a task without a certificate, before training or at its review. Unspent money goes back."""
-    from fedledger.cli.access import acting
-
-    with acting(home, password_file, task) as (view, keys):
-        view.tasks.send(keys.account, "reject", task, reason, NO_CID)
+    opened(fedledger.Auditor, home, password_file).reject(task, reason)
     report(as_json, {"task": task}, f"Rejected task {task}.")
 
 
@@ -94,24 +80,21 @@ def halt(
     as_json: Json = False,
 ) -> None:
     """Stop training, and bring the task to review with the model that stands."""
-    from fedledger.cli.access import acting
-
-    with acting(home, password_file, task) as (view, keys):
-        view.tasks.send(keys.account, "halt", task, reason)
+    opened(fedledger.Auditor, home, password_file).halt(task, reason)
     report(as_json, {"task": task}, f"Halted task {task}; it is under review.")
 
 
 @app.command()
 def run(
-    decide: Annotated[bool, typer.Option("--decide", help="Also rule on appeals, and certify or reject.")] = False,
+    decide: Annotated[
+        bool, typer.Option("--decide", help="Also certify or reject, and stay until every case has closed.")
+    ] = False,
     task: Task = None,
     home: HomePath = DEFAULT_HOME,
     password_file: PasswordFile = None,
 ) -> None:
     """Pin every blob and follow the model's quality, until training ends."""
-    from fedledger.auditor.loop import AuditorLoop, DecidingAuditorLoop
-
-    members.take_part(DecidingAuditorLoop if decide else AuditorLoop, task, home, password_file)
+    members.ended(opened(fedledger.Auditor, home, password_file).run(task, decide=decide))
 
 
 @app.command()
@@ -124,10 +107,7 @@ def sanction(
     as_json: Json = False,
 ) -> None:
     """Punish a member during the review, for instance for a backdoor. It may appeal."""
-    from fedledger.cli.access import acting
-
-    with acting(home, password_file, task) as (view, keys):
-        view.tasks.send(keys.account, "sanction", task, address(account), reason)
+    opened(fedledger.Auditor, home, password_file).sanction(task, account, reason)
     report(as_json, {"task": task, "address": account}, f"Sanctioned {account} in task {task}.")
 
 
@@ -146,19 +126,9 @@ def rule(
     as_json: Json = False,
 ) -> None:
     """Decide appeals by replay, and close cases that have run out of time."""
-    from fedledger.auditor import cases
-    from fedledger.cli.access import acting
-
-    only = address(account) if account else None
-    if guilty is not None and not only:
-        raise BadInput("--guilty and --clear need the address of one member.")
-    with acting(home, password_file, task) as (view, keys):
-        rulings = (
-            cases.rule_by_hand(view, keys, only, guilty)
-            if only and guilty is not None
-            else cases.settle(view, keys, only)
-        )
+    found = opened(fedledger.Auditor, home, password_file).rule(task, account, guilty=guilty)
     lines = [
-        f"{who} is {'slashed' if ruling.guilty else 'cleared'}. {ruling.reason}" for who, ruling in rulings.items()
+        f"{who} is {'slashed' if ruling.guilty else 'cleared'}. {ruling.reason}"
+        for who, ruling in found.rulings.items()
     ]
-    report(as_json, {"task": view.id, "rulings": rulings}, *(lines or [f"No case in task {view.id} awaits a ruling."]))
+    report(as_json, found, *(lines or [f"No case in task {found.task} awaits a ruling."]))

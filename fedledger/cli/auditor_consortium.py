@@ -1,37 +1,27 @@
 """The auditor's commands about the consortium: its contracts, its policy and its members."""
 
-import dataclasses
-from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+import fedledger
+from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
     HomePath,
     Json,
     PasswordFile,
-    address,
     group,
 )
-from fedledger.cli.output import note, report, table
-from fedledger.protocol.task import ETHER, NO_CID, WHOLE
+from fedledger.cli.output import report, table
+from fedledger.protocol.units import in_ether
 
 app = group("")
-
 Ether = Annotated[float | None, typer.Option(min=0, max=100_000, metavar="ETH")]
 Share = Annotated[float | None, typer.Option(min=0, max=1, metavar="0..1")]
 Count = Annotated[int | None, typer.Option(min=1, max=128)]
 Seconds = Annotated[int | None, typer.Option(min=1, max=365 * 86_400)]
-
-_POLICY_UNITS = {
-    **dict.fromkeys(
-        ("min_round_reward", "min_verifier_fee", "min_trainer_stake", "min_verifier_stake", "min_owner_bond"), ETHER
-    ),
-    **dict.fromkeys(("min_quality", "max_group_gap", "min_robustness"), WHOLE),
-    "max_epsilon": 1000,
-}
 
 
 @app.command()
@@ -57,28 +47,12 @@ def deploy(
     as_json: Json = False,
 ) -> None:
     """Deploy the contracts, and write the consortium file that the others start from."""
-    from fedledger.auditor import founding
-    from fedledger.cli.access import unlock
-    from fedledger.files import write_private
-    from fedledger.network.embedded import Options, embedded_network
-    from fedledger.runtime.home import Home
-
-    keys, treasury = unlock(home, password_file), address(treasury)
-    with embedded_network(home, Options(chain=not rpc_url)) as network:
-        peers = [
-            peer if "/p2p/" in peer else f"{peer}/p2p/{network.ipfs_id}"
-            for peer in ipfs_peer or filter(None, [network.ipfs_peer])
-        ]
-        consortium = founding.deploy(
-            Home(home), keys, rpc_url or network.rpc_url or "", name, treasury,
-            hosted=not rpc_url, public_rpc_url=public_rpc_url, ipfs_peers=peers, confirmations=confirmations,
-        )  # fmt: skip
-    if output:
-        write_private(output, consortium.model_dump_json(indent=1))
-    if not peers:
-        note("The file names no IPFS peer, so members' nodes will not find each other. Add one to its ipfs_peers.")
-    path = output or Home(home).consortium_file
-    payload = consortium.model_dump(exclude={"swarm_key", "rpc_url"}) | {"file": str(path)}
+    consortium = opened(fedledger.Auditor, home, password_file).deploy(
+        name, treasury, rpc_url=rpc_url, public_rpc_url=public_rpc_url, ipfs_peers=ipfs_peer,
+        confirmations=confirmations, output=output,
+    )  # fmt: skip
+    path = output or home / "consortium.json"
+    payload = consortium.model_dump(exclude={"swarm_key", "rpc_url"}) | {"file": path}
     report(as_json, payload, f"Deployed. Give {path} to the members privately: it holds the key of the IPFS swarm.")
 
 
@@ -107,36 +81,16 @@ def policy(
     as_json: Json = False,
 ) -> None:
     """Show the policy or, with options, add a version of it. Approved tasks keep the version that they have."""
-    from fedledger.cli.access import connected, unlock
-    from fedledger.files import read_file
-    from fedledger.storage import cid
-
-    with connected(home) as connection:
-        consortium = connection.ledger.consortium
-        current = consortium.policy()
-        given = {
-            name: value for name in vars(current) if name != "text" and (value := context.params[name]) is not None
-        }
-        changes: dict[str, Any] = {
-            name: int(Decimal(str(value)) * _POLICY_UNITS.get(name, 1)) for name, value in given.items()
-        }
-        if changes or text:
-            (keys := unlock(home, password_file)).require_fit_for(connection.consortium.chain_id)
-            changes |= {"text": connection.store.put(read_file(text))} if text else {}
-            consortium.send(
-                keys.account, "setPolicy", dataclasses.astuple(current := dataclasses.replace(current, **changes))
-            )
-        version = consortium.call("policyVersion")
-    shown = {
-        name: value / _POLICY_UNITS[name] if name in _POLICY_UNITS else value for name, value in vars(current).items()
-    }
-    shown["text"] = None if current.text == NO_CID else cid.to_text(current.text)
-    report(
-        as_json,
-        {"version": version, **shown},
-        f"Policy, version {version}:",
-        *table((n.replace("_", "-"), v) for n, v in shown.items()),
-    )
+    common = ("home", "password_file", "as_json")
+    changes = {name: value for name, value in context.params.items() if name not in common and value is not None}
+    auditor = opened(fedledger.Auditor, home, password_file)
+    found = auditor.set_policy(**changes) if changes else auditor.policy()
+    rows = [
+        (name.replace("_", "-"), in_ether(value) if name.endswith(("reward", "fee", "stake", "bond")) else value)
+        for name, value in vars(found).items()
+        if name != "version"
+    ]
+    report(as_json, found, f"Policy, version {found.version}:", *table(rows))
 
 
 @app.command()
@@ -147,24 +101,10 @@ def admit(
     as_json: Json = False,
 ) -> None:
     """Admit participants, and list all that have registered. Confirm each address with its organisation first."""
-    from fedledger.cli.access import connected, signing
-    from fedledger.runtime.membership import participants
-
-    with connected(home) as connection:
-        if accounts := [address(text) for text in addresses or ()]:
-            with signing(home, password_file) as (signer, keys):
-                for account in accounts:
-                    signer.ledger.consortium.send(keys.account, "setAdmitted", account, True)
-        rows = [
-            {
-                "address": account,
-                "admission": p.admission.words,
-                "roles": " ".join(p.role_names),
-                "reputation": p.reputation,
-                "name": p.name,
-            }
-            for account, p in participants(connection).items()
-        ]
+    with opened(fedledger.Auditor, home, password_file) as auditor:
+        if addresses:
+            auditor.admit(addresses)
+        rows = [vars(found) | {"roles": " ".join(found.roles)} for found in auditor.participants()]
     report(as_json, {"participants": rows}, *table([list(rows[0]), *(list(row.values()) for row in rows)]))
 
 
@@ -177,12 +117,6 @@ def appoint(
     as_json: Json = False,
 ) -> None:
     """Make a key an auditor of the consortium."""
-    from fedledger.cli.access import signing
-
-    with signing(home, password_file) as (connection, keys):
-        connection.ledger.consortium.send(keys.account, "setAuditor", address(account), not remove)
-    report(
-        as_json,
-        {"address": account, "auditor": not remove},
-        f"{account} is {'no longer' if remove else 'now'} an auditor.",
-    )
+    opened(fedledger.Auditor, home, password_file).appoint(account, remove=remove)
+    done = f"{account} is {'no longer' if remove else 'now'} an auditor."
+    report(as_json, {"address": account, "auditor": not remove}, done)

@@ -1,10 +1,15 @@
 """The auditor's commands that examine: replay, bundles, certification, monitoring, the dossier and the dashboard."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import fedledger
+from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
     Code,
@@ -14,21 +19,12 @@ from fedledger.cli.options import (
     PasswordFile,
     Task,
     Wait,
-    absolute,
-    address,
     group,
 )
-from fedledger.cli.output import evaluation_lines, note, report
-from fedledger.protocol.errors import BadInput, CheckFailed, Unavailable
-from fedledger.protocol.task import Phase, data_commitment
-
-if TYPE_CHECKING:
-    from fedledger.protocol.findings import Check, Findings
+from fedledger.cli.output import evaluation_lines, report
 
 app = group("")
-
 _PROBLEMS_SHOWN = 8
-
 Public = Annotated[bool, typer.Option("--public", help="Run only the checks that need no key.")]
 
 
@@ -47,50 +43,21 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Replay a task as numbered checks. Without the approving auditor's key, the public ones run."""
-    from fedledger.auditor.audit import outcome
-    from fedledger.auditor.bundle import bundle_audit
-    from fedledger.auditor.sources import live_audit
-    from fedledger.cli.access import reading, unlock
-    from fedledger.runtime.home import Home, NodeConfig
-
-    own = Home(home).address_if_any()
+    auditor = opened(fedledger.Auditor, home, password_file)
     if bundle:
-        keys = unlock(home, password_file) if own and not public else None
-        expected = address(signer) if signer else own
-        with bundle_audit(bundle, expected, keys, NodeConfig(code=absolute(code))) as found:
-            checks = found.run()
+        found = auditor.audit_bundle(bundle, signer=signer, public=public, code=code)
     else:
-        with reading(home, task) as view:
-            approval = view.history.last("Approved")
-            is_approver = approval and approval.args["auditor"] == own
-            if code:
-                Home(home).keep_node_config(
-                    view.id, Home(home).node_config(view.id).model_copy(update={"code": absolute(code)})
-                )
-            checks = (
-                found := live_audit(view, unlock(home, password_file) if is_approver and not public else None)
-            ).run()
-            if is_approver and not public:
-                Home(home).observe(view.id, checks=tuple(checks))
-    result, evidence = outcome(checks), found.evidence
-    origin = f"Task {evidence.task} of {evidence.tasks} on chain {evidence.chain_id}" + (
-        f", signed by {evidence.auditor}" if bundle else ""
-    )
-    payload = {
-        "task": evidence.task,
-        "outcome": result,
-        "passed": result == "passed",
-        "auditor": evidence.auditor,
-        "checks": checks,
-    }
+        found = auditor.audit(task, public=public, code=code)
+    signed = f", signed by {found.auditor}" if bundle else ""
     report(
         as_json,
-        payload,
-        f"{origin}:",
-        *(line for check in checks for line in _check_lines(check)),
-        f"The audit {'is incomplete' if result == 'unavailable' else result}.",
+        found,
+        f"Task {found.task} of {found.tasks} on chain {found.chain_id}{signed}:",
+        *_check_lines(found),
+        f"The audit {'is incomplete' if found.outcome == 'unavailable' else found.outcome}.",
     )
-    raise typer.Exit({"failed": CheckFailed.exit_code, "unavailable": Unavailable.exit_code}.get(result, 0))
+    statuses = {"failed": fedledger.CheckFailed.exit_code, "unavailable": fedledger.Unavailable.exit_code}
+    raise typer.Exit(statuses.get(found.outcome, 0))
 
 
 @app.command()
@@ -102,16 +69,8 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a task's evidence as one signed zip archive. Private content stays encrypted in it."""
-    from fedledger.auditor import bundle
-    from fedledger.cli.access import acting
-
-    with acting(home, password_file, task) as (view, keys):
-        blobs = bundle.export(view, keys, file)
-    report(
-        as_json,
-        {"task": view.id, "file": str(file), "blobs": blobs},
-        f"Wrote task {view.id} to {file}, with {blobs} blobs.",
-    )
+    done = opened(fedledger.Auditor, home, password_file).export(file, task)
+    report(as_json, done, f"Wrote task {done.task} to {file}, with {done.blobs} blobs.")
 
 
 @app.command()
@@ -123,12 +82,8 @@ def certify(
     as_json: Json = False,
 ) -> None:
     """Audit a finished task and test its model; then certify it, or reject it with the reasons."""
-    from fedledger.auditor import certification
-    from fedledger.cli.access import acting
-
-    with acting(home, password_file, task, Phase.REVIEW if wait else None) as (view, keys):
-        findings = certification.certify(view, keys)
-    _conclude(view.id, findings, as_json, f"Task {view.id} is {'rejected' if findings.objections else 'certified'}.")
+    found = opened(fedledger.Auditor, home, password_file).certify(task, wait=wait)
+    _conclude(found, as_json, f"Task {found.task} is {'certified' if found.passed else 'rejected'}.")
 
 
 @app.command()
@@ -140,18 +95,9 @@ def monitor(
     as_json: Json = False,
 ) -> None:
     """Test a published model on new rows, and record the result on the chain."""
-    from fedledger.auditor import monitoring
-    from fedledger.cli.access import acting
-
-    with acting(home, password_file, task) as (view, keys):
-        findings, notes = monitoring.monitor(view, keys, file)
-    note(*notes)
-    advice = (
-        f"Consider `fedledger auditor suspend --task {view.id}`."
-        if findings.objections
-        else "The model still meets its policy."
-    )
-    _conclude(view.id, findings, as_json, f"Recorded. {advice}")
+    found = opened(fedledger.Auditor, home, password_file).monitor(file, task)
+    advice = f"Consider `fedledger auditor suspend --task {found.task}`."
+    _conclude(found, as_json, f"Recorded. {'The model still meets its policy.' if found.passed else advice}")
 
 
 @app.command()
@@ -164,25 +110,9 @@ def check_file(
     as_json: Json = False,
 ) -> None:
     """Check that a file is the one to which a trainer committed when it joined."""
-    from fedledger.cli.access import reading
-    from fedledger.files import file_hash
-
-    try:
-        commitment = data_commitment(bytes.fromhex(salt), file_hash(file))
-    except BadInput:
-        raise
-    except ValueError:
-        raise BadInput("--salt takes the 64 hex digits that `trainer prove` printed.") from None
-    with reading(home, task) as view:
-        wanted = {"task": task, "account": address(trainer), "commitment": commitment}
-        event = next((event for event in view.history.named("DataCommitted") if event.args == wanted), None)
-    if not event:
-        raise CheckFailed(f"{trainer} did not commit to {file} with this salt in task {task}.")
-    report(
-        as_json,
-        {"task": task, "transaction": event.transaction},
-        f"{trainer} committed to {file} in transaction {event.transaction}.",
-    )
+    transaction = opened(fedledger.Auditor, home).check_file(file, task, trainer, salt)
+    done = f"{trainer} committed to {file} in transaction {transaction}."
+    report(as_json, {"task": task, "transaction": transaction}, done)
 
 
 @app.command("report")
@@ -193,12 +123,8 @@ def dossier(
     as_json: Json = False,
 ) -> None:
     """Write a task's model card and dossier, as one HTML file that needs nothing else."""
-    from fedledger.auditor.web.dossier import dossier as write_up
-    from fedledger.cli.access import reading
-
-    with reading(home, task) as view:
-        file.write_text(write_up(view), encoding="utf-8")
-    report(as_json, {"task": view.id, "file": str(file)}, f"Wrote {file}.")
+    done = opened(fedledger.Auditor, home).report(file, task)
+    report(as_json, {"task": done.task, "file": file}, f"Wrote {file}.")
 
 
 @app.command()
@@ -208,32 +134,20 @@ def dashboard(
     home: HomePath = DEFAULT_HOME,
 ) -> None:
     """Serve the read-only dashboard. It opens no key."""
-    from fedledger.auditor.web.server import serve
-    from fedledger.cli.access import connected
-
-    with connected(home) as connection:
-        serve(connection, host, port, lambda url: report(False, None, f"The dashboard is at {url}. Ctrl-C stops it."))
+    with opened(fedledger.Auditor, home).dashboard(port=port, host=host) as url, suppress(KeyboardInterrupt):
+        report(False, None, f"The dashboard is at {url}. Ctrl-C stops it.")
+        threading.Event().wait()
 
 
-def _check_lines(check: "Check") -> list[str]:
-    lines = [f"{check.number:4}. {check.outcome:<11} {check.title}. {check.detail}".rstrip()]
-    lines += [f"        [{problem.kind}] {problem}" for problem in check.problems[:_PROBLEMS_SHOWN]]
-    more = len(check.problems) - _PROBLEMS_SHOWN
-    return [*lines, f"        And {more} more, which --json lists."] if more > 0 else lines
+def _check_lines(found: "fedledger.AuditReport") -> Iterator[str]:
+    for check in found.checks:
+        yield f"{check.number:4}. {check.outcome:<11} {check.title}. {check.detail}".rstrip()
+        yield from (f"        [{problem.kind}] {problem}" for problem in check.problems[:_PROBLEMS_SHOWN])
+        if (more := len(check.problems) - _PROBLEMS_SHOWN) > 0:
+            yield f"        And {more} more, which --json lists."
 
 
-def _conclude(task: int, findings: "Findings", as_json: bool, conclusion: str) -> None:
-    payload = {
-        "task": task,
-        "passed": not findings.objections,
-        "objections": findings.objections,
-        "evaluation": findings.evaluation,
-    }
-    report(
-        as_json,
-        payload,
-        *(evaluation_lines(findings.evaluation) if findings.evaluation else ()),
-        *findings.objections,
-        conclusion,
-    )
-    raise typer.Exit(CheckFailed.exit_code if findings.objections else 0)
+def _conclude(found: "fedledger.Assessment", as_json: bool, conclusion: str) -> None:
+    results = evaluation_lines(found.evaluation) if found.evaluation else ()
+    report(as_json, found, *results, *found.objections, conclusion)
+    raise typer.Exit(0 if found.passed else fedledger.CheckFailed.exit_code)

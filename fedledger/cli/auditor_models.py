@@ -1,10 +1,11 @@
 """The auditor's commands about a published model."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import fedledger
+from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
     HomePath,
@@ -13,12 +14,9 @@ from fedledger.cli.options import (
     PasswordFile,
     Task,
     Why,
-    address,
     group,
 )
 from fedledger.cli.output import report
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.task import ModelStatus
 
 app = group("")
 
@@ -36,17 +34,12 @@ def suspend(
     as_json: Json = False,
 ) -> None:
     """Stop a published model from answering, for now."""
-    from fedledger.cli.access import signing
-
-    if not participant:
-        return _set_status(
-            ModelStatus.ACTIVE if lift else ModelStatus.SUSPENDED, reason, task, home, password_file, as_json
-        )
-    with signing(home, password_file) as (connection, keys):
-        connection.ledger.consortium.send(keys.account, "setAdmitted", address(participant), lift)
-    report(
-        as_json, {"address": participant, "admitted": lift}, f"{participant} is {'admitted' if lift else 'suspended'}."
-    )
+    auditor = opened(fedledger.Auditor, home, password_file)
+    if participant:
+        (auditor.admit if lift else auditor.suspend_participant)(participant)
+        done = f"{participant} is {'admitted' if lift else 'suspended'}."
+        return report(as_json, {"address": participant, "admitted": lift}, done)
+    _report_status(auditor.suspend(task, reason=reason, lift=lift), "active" if lift else "suspended", as_json)
 
 
 @app.command()
@@ -58,7 +51,8 @@ def revoke(
     as_json: Json = False,
 ) -> None:
     """Stop a published model from answering, for good."""
-    _set_status(ModelStatus.REVOKED, reason, task, home, password_file, as_json)
+    opened(fedledger.Auditor, home, password_file).revoke(task, reason)
+    _report_status(task, "revoked", as_json)
 
 
 @app.command()
@@ -66,27 +60,13 @@ def supersede(
     task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None, as_json: Json = False
 ) -> None:
     """Make the contract of the model from which a task started name that task's model as its successor."""
-    from fedledger.cli.access import acting
-    from fedledger.runtime.blobs import TaskBlobs
-
-    with acting(home, password_file, task) as (view, keys):
-        if not (earlier := TaskBlobs.of(view).spec.predecessor):
-            raise BadInput(f"Task {view.id} started from no other task's model.")
-        view.connection.ledger.registry.send(keys.account, "nameSuccessor", earlier, view.id)
+    earlier, later = opened(fedledger.Auditor, home, password_file).supersede(task)
     report(
         as_json,
-        {"task": earlier, "successor": view.id},
-        f"The contract of task {earlier} now names that of task {view.id}.",
+        {"task": earlier, "successor": later},
+        f"The contract of task {earlier} now names that of task {later}.",
     )
 
 
-def _set_status(
-    status: ModelStatus, reason: str, task: int | None, home: Path, password_file: Path | None, as_json: bool
-) -> None:
-    from fedledger.cli.access import acting
-
-    if not reason.strip():
-        raise BadInput("Say why with --reason; it is recorded on the chain.")
-    with acting(home, password_file, task) as (view, keys):
-        view.connection.ledger.registry.send(keys.account, "setStatus", view.id, status, reason)
-    report(as_json, {"task": view.id, "status": status.words}, f"The model of task {view.id} is {status.words}.")
+def _report_status(task: int, status: str, as_json: bool) -> None:
+    report(as_json, {"task": task, "status": status}, f"The model of task {task} is {status}.")

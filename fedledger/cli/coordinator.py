@@ -3,7 +3,9 @@ from typing import Annotated
 
 import typer
 
+import fedledger
 from fedledger.cli import members
+from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
     Code,
@@ -20,11 +22,10 @@ from fedledger.cli.options import (
     merges,
 )
 from fedledger.cli.output import note, report
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.task import Role, in_ether
+from fedledger.protocol.units import in_ether
 
 app = group("The model's owner: proposes a task, pays for it, aggregates and publishes.")
-members.add_to(app, Role.OWNER)
+members.add_with_stake_to(app, lambda: fedledger.Coordinator)
 
 
 @app.command()
@@ -55,30 +56,15 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Write a commented task file, to edit and then propose."""
-    from fedledger.cli.access import reading
-    from fedledger.coordinator import drafting
-
-    if output.exists():
-        raise BadInput(f"{output} exists, and is left as it is. Name another file with --output.")
     notes: list[str] = []
-    if source:
-        with reading(home, source) as view:
-            draft = drafting.from_task(view)
-    elif code and bool(classes) != regression:
-        draft = drafting.from_code(code, classes)
-    elif sample and label:
-        draft, notes = drafting.from_sample(sample, label, family, regression, merges(merge), drop or (), group)
-    else:
-        raise BadInput("Give a sample table and --label; or --code with --classes or --regression; or --from TASK.")
-    draft = drafting.amended(
-        draft, purpose, {"rounds": rounds, "trainers": trainers, "verifiers": verifiers, "epsilon": epsilon}
-    )
-    output.write_text(draft.to_toml(), encoding="utf-8")
+    fedledger.Coordinator(home, on_progress=lambda notice: notes.append(notice.message)).init(
+        sample, label, model=family, regression=regression, merge=merges(merge), drop=drop, group=group,
+        purpose=purpose, rounds=rounds, trainers=trainers, verifiers=verifiers, epsilon=epsilon,
+        code=code, classes=classes, from_task=source, output=output,
+    )  # fmt: skip
     note(*notes)
     report(
-        as_json,
-        {"file": str(output), "notes": notes},
-        f"Wrote {output}. Read it, then run `fedledger coordinator propose`.",
+        as_json, {"file": output, "notes": notes}, f"Wrote {output}. Read it, then run `fedledger coordinator propose`."
     )
 
 
@@ -91,18 +77,11 @@ def propose(
     as_json: Json = False,
 ) -> None:
     """Propose a task, and put its rewards and the bond in escrow."""
-    from fedledger.cli.access import signing
-    from fedledger.coordinator import proposing
-    from fedledger.coordinator.task_file import read_task_file
-
-    task_file = read_task_file(file)
-    with signing(home, password_file) as (connection, keys):
-        task = proposing.propose(connection, keys, task_file, code)
-        terms = connection.ledger.tasks.summary(task).terms
+    made = opened(fedledger.Coordinator, home, password_file).propose(file, code=code)
     report(
         as_json,
-        {"task": task, "escrow": terms.escrow, "bond": terms.owner_bond},
-        f"Proposed task {task}, with {in_ether(terms.escrow)} in escrow and a bond of {in_ether(terms.owner_bond)}.",
+        made,
+        f"Proposed task {made.task}, with {in_ether(made.escrow)} in escrow and a bond of {in_ether(made.bond)}.",
         "Start `fedledger coordinator run` now: the others read the task from this home's IPFS node.",
     )
 
@@ -110,9 +89,7 @@ def propose(
 @app.command()
 def run(task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None) -> None:
     """Aggregate each round, until the task ends."""
-    from fedledger.coordinator.loop import OwnerLoop
-
-    members.take_part(OwnerLoop, task, home, password_file)
+    members.ended(opened(fedledger.Coordinator, home, password_file).run(task))
 
 
 @app.command()
@@ -126,23 +103,12 @@ def publish(
     as_json: Json = False,
 ) -> None:
     """Deploy the certified model as a decision contract. Its weights become public, for ever."""
-    import safetensors.numpy
-
-    from fedledger.cli.access import acting
-    from fedledger.coordinator import publishing
-    from fedledger.files import write_private
-
-    with acting(home, password_file, task) as (view, keys):
-        payload = {"task": view.id, "model_digest": view.progress.model_digest}
-        if weights:
-            write_private(weights, safetensors.numpy.save(publishing.certified_weights(view, keys)))
-            return report(
-                as_json, payload | {"weights": str(weights)}, f"Wrote {weights}. Its SHA-256 is the certified digest."
-            )
-        contract = publishing.publish(view, keys)
+    owner = opened(fedledger.Coordinator, home, password_file)
+    if weights:
+        payload = vars(owner.save_weights(weights, task)) | {"weights": weights}
+        return report(as_json, payload, f"Wrote {weights}. Its SHA-256 is the certified digest.")
+    done = owner.publish(task)
     anchored = (
         "A custom model has no decision contract; its digest is on the chain. Get its weights with --weights FILE."
     )
-    report(
-        as_json, payload | {"contract": contract}, f"Published task {view.id} at {contract}." if contract else anchored
-    )
+    report(as_json, done, f"Published task {done.task} at {done.contract}." if done.contract else anchored)

@@ -1,6 +1,5 @@
 """Assembles the commands, and turns errors into a line and an exit status."""
 
-import logging
 import os
 import signal
 import sys
@@ -8,24 +7,13 @@ from typing import Annotated
 
 import typer
 
-from fedledger.cli import (
-    auditor,
-    coordinator,
-    dataset,
-    keys,
-    members,
-    network,
-    predict,
-    simulate,
-    trainer,
-    verifier,
-)
+import fedledger
+from fedledger.cli import auditor, coordinator, dataset, keys, members, network, predict, simulate, trainer, verifier
 from fedledger.cli.options import group
-from fedledger.cli.output import PlainFormatter, note
-from fedledger.protocol.errors import FedledgerError
+from fedledger.cli.output import note
 
 app = group("Federated learning governed by a blockchain. Start with `fedledger demo`.")
-for command in (simulate.demo, simulate.simulate, predict.predict, predict.verify, members.status):
+for command in (simulate.demo, simulate.simulate, predict.predict, predict.export, predict.verify, members.status):
     app.command()(command)
 for module in (network, keys, coordinator, trainer, verifier, auditor, dataset):
     app.add_typer(module.app, name=module.__name__.rpartition(".")[2])
@@ -51,16 +39,9 @@ def main() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
-    logger = logging.getLogger("fedledger")
-    logging.raiseExceptions = False  # a log on a full disk must not stop a role
-    handler = logging.StreamHandler()
-    handler.setFormatter(PlainFormatter())
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
     try:
         app(prog_name="fedledger")
-    except FedledgerError as error:
+    except fedledger.FedledgerError as error:
         note(f"Error: {error}")
         sys.exit(error.exit_code)
     except OSError as error:

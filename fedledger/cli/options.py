@@ -2,11 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
+import typer.core
 
-from fedledger.protocol.errors import BadInput
+import fedledger
+
+# With rich installed, typer 0.20 imports it and escapes "[default: ...]" for it, even where the help is plain.
+vars(typer.core)["HAS_RICH"] = False
 
 DEFAULT_HOME = Path.home() / ".fedledger"
 
@@ -30,7 +34,7 @@ Why = Annotated[str, typer.Option("--reason", help="Recorded on the chain, for a
 Code = Annotated[Path | None, typer.Option(help="The file that defines a custom model.")]
 Loader = Annotated[Path | None, typer.Option(help="A file with this site's own load(), for a custom model.")]
 Device = Annotated[str, typer.Option(help="The torch device, such as cuda.")]
-Family = Annotated[Literal["linear", "mlp", "svm"], typer.Option("--model", help="The model's family.")]
+Family = Annotated[str, typer.Option("--model", metavar="linear|mlp|svm", help="The model's family.")]
 Regression = Annotated[bool, typer.Option("--regression", help="Predict a number, not a class.")]
 Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave a column out. May be repeated.")]
 Merge = Annotated[
@@ -52,22 +56,5 @@ def group(description: str) -> typer.Typer:
 
 def merges(given: list[str] | None) -> dict[str, tuple[str, ...]]:
     if wrong := [item for item in given or () if not re.fullmatch(r"[^=]+=.+", item)]:
-        raise BadInput(f"--merge takes CLASS=VALUE,VALUE, such as disease=1,2,3,4; it got {wrong[0]!r}.")
+        raise fedledger.BadOption(f"--merge takes CLASS=VALUE,VALUE, such as disease=1,2,3,4; it got {wrong[0]!r}.")
     return {name: tuple(values.split(",")) for name, _, values in (item.partition("=") for item in given or ())}
-
-
-def address(text: str) -> str:
-    from eth_utils.address import (
-        is_checksum_address,
-        is_checksum_formatted_address,
-        is_hex_address,
-        to_checksum_address,
-    )
-
-    if not is_hex_address(text) or (is_checksum_formatted_address(text) and not is_checksum_address(text)):
-        raise BadInput(f"{text!r} is not an address, or has a wrong checksum. An address is 0x and 40 hex digits.")
-    return to_checksum_address(text)
-
-
-def absolute(path: Path | None) -> Path | None:
-    return path.absolute() if path else None

@@ -3,17 +3,27 @@
 import csv
 import dataclasses
 import json
-import logging
+import re
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
+import fedledger
 from fedledger.protocol.spreadsheet import as_text
 
-if TYPE_CHECKING:
-    from fedledger.protocol.findings import Evaluation
+FLAGS = {"from_task": "--from", "verifiers": "--verifier"} | {
+    name: f"--{name.replace('_', '-')}"
+    for name in (
+        "block_seconds", "classes", "code", "confirmations", "data", "drop", "epsilon", "ether", "faulty", "group",
+        "guilty", "home", "label", "max_group_gap", "merge", "model", "on_chain", "output", "password_file", "port",
+        "public", "reason", "registry", "regression", "ridge", "rpc_port", "rpc_url", "salt", "signer", "solver",
+        "split", "steps", "task", "test", "trainers",
+    )
+}  # fmt: skip
 
 
 def plain(text: object) -> str:
@@ -26,7 +36,17 @@ def say(*lines: object) -> None:
 
 def note(*lines: object) -> None:
     for line in lines:
-        print(plain(line), file=sys.stderr, flush=True)
+        with suppress(OSError):  # a log on a full disk must not stop a role
+            print(plain(with_flags(str(line))), file=sys.stderr, flush=True)
+
+
+def show_notice(notice: "fedledger.Notice") -> None:
+    note(notice.message)
+
+
+def with_flags(text: str) -> str:
+    """The library names an argument in backticks, and here that is a flag."""
+    return re.sub(r"`([a-z_]+)`", lambda found: FLAGS.get(found[1], found[0]), text)
 
 
 def report(as_json: bool, payload: object, *lines: object) -> None:
@@ -50,7 +70,7 @@ def table(rows: Iterable[Sequence[object]]) -> list[str]:
     ]
 
 
-def evaluation_lines(evaluation: "Evaluation") -> list[str]:
+def evaluation_lines(evaluation: "fedledger.Evaluation") -> list[str]:
     rows = [(name.replace("_", " "), figure) for name, figure in evaluation.figures.items()]
     for group in evaluation.groups:
         rows += [
@@ -67,12 +87,7 @@ def evaluation_lines(evaluation: "Evaluation") -> list[str]:
     ]
 
 
-class PlainFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return plain(record.getMessage())
-
-
 def _jsonable(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return vars(value)
-    return value.hex() if isinstance(value, bytes) else value.model_dump(mode="json")
+    return str(value) if isinstance(value, Path) else value.model_dump(mode="json")

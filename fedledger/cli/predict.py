@@ -1,11 +1,17 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from fedledger.cli.options import DEFAULT_HOME, HomePath, Json, Task, address
+import fedledger
+from fedledger.cli.access import opened
+from fedledger.cli.options import (
+    DEFAULT_HOME,
+    HomePath,
+    Json,
+    Task,
+)
 from fedledger.cli.output import note, report, write_csv
-from fedledger.protocol.errors import BadInput
 
 
 def predict(
@@ -14,35 +20,22 @@ def predict(
         bool, typer.Option("--on-chain", help="Ask the contract, which shows the rows to the node.")
     ] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add each column's contribution to the score.")] = False,
+    model_file: Annotated[Path | None, typer.Option("--model", help="What `export` wrote, in place of a home.")] = None,
     task: Task = None,
     home: HomePath = DEFAULT_HOME,
     as_json: Json = False,
 ) -> None:
     """Print a published model's decision for each row, as CSV. Locally it gives the contract's answer bit for bit."""
-    from fedledger.cli.access import reading
-    from fedledger.predicting.model import Predictor
-    from fedledger.tables.reading import read_table
-
-    rows = read_table(file)
-    with reading(home, task) as view:
-        predictor = Predictor(view)
-        answers = predictor.answer(rows, on_chain)
-        note(*predictor.notes(rows))
-    columns: dict[str, list[Any]] = {"prediction": answers.predictions}
-    columns |= {"score": answers.scores} if predictor.schema.label.classes else {}
-    columns |= predictor.explain(rows) if explain else {}
-    if as_json:
-        lines = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        return report(
-            True,
-            {
-                "task": view.id,
-                "contract": predictor.contract.address,
-                "predictions": answers.predictions,
-                "rows": lines,
-            },
-        )
-    write_csv(columns, zip(*columns.values(), strict=True))
+    with opened(fedledger.Participant, home) as participant:
+        model = fedledger.load(model_file) if model_file else participant.model(task)
+        answers = model.answer(file, on_chain=on_chain, explain=explain)
+    note(*answers.notes)
+    columns = {str(name): column.tolist() for name, column in answers.table.items()}
+    rows = zip(*columns.values(), strict=True)
+    if not as_json:
+        return write_csv(columns, rows)
+    lines = [dict(zip(columns, row, strict=True)) for row in rows]
+    report(True, {"task": model.task, "contract": model.contract, "predictions": columns["prediction"], "rows": lines})
 
 
 def verify(
@@ -53,31 +46,23 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Check that the code at an address is a model that the consortium's auditor certified."""
-    from contextlib import ExitStack
-
-    from fedledger.cli.access import connected
-    from fedledger.contracts.chain import Chain
-    from fedledger.contracts.governance import ModelRegistry
-    from fedledger.decisions.contract import DecisionModel, require_certified
-
-    if bool(rpc_url) != bool(registry):
-        raise BadInput("Give both --rpc-url and --registry, or neither.")
-    with ExitStack() as stack:
-        if rpc_url and registry:
-            trusted = ModelRegistry(Chain.at(rpc_url), address(registry))
-        else:
-            trusted = stack.enter_context(connected(home)).ledger.registry
-        model = DecisionModel(trusted.chain, address(contract))
-        origin, status, successor = require_certified(model, trusted), model.status().words, model.successor()
+    found = fedledger.verify(contract, home=home, rpc_url=rpc_url, registry=registry)
     report(
         as_json,
-        {
-            "contract": model.address,
-            "task": origin.task,
-            "model_digest": origin.model_digest,
-            "status": status,
-            "successor": successor,
-        },
-        f"{model.address} is the certified model of task {origin.task}, digest {origin.model_digest.hex()}.",
-        f"It is {status}." + (f" Its successor is {successor}." if successor else ""),
+        found,
+        f"{found.contract} is the certified model of task {found.task}, digest {found.model_digest}.",
+        f"It is {found.status}." + (f" Its successor is {found.successor}." if found.successor else ""),
     )
+
+
+def export(
+    file: Annotated[Path, typer.Argument(help="Such as model.zip.")],
+    task: Task = None,
+    home: HomePath = DEFAULT_HOME,
+    as_json: Json = False,
+) -> None:
+    """Write a published model as one file, with which `predict --model` needs no home, chain or network."""
+    model = opened(fedledger.Participant, home).model(task)
+    model.save(file)
+    done = f"Wrote the model of task {model.task} to {file}. The file cannot know of a later suspension."
+    report(as_json, {"task": model.task, "file": file}, done)

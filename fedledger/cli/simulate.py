@@ -1,24 +1,23 @@
-import re
 import shlex
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from fedledger.cli.options import DEFAULT_HOME, Drop, Family, Group, HomePath, Json, Merge, Regression, merges
-from fedledger.cli.output import evaluation_lines, note, report, table
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.task import MAX_TRAINERS, WHOLE, in_ether
-from fedledger.simulation.kinds import FAULTS, MISSES_DEADLINES
-
-if TYPE_CHECKING:
-    from fedledger.protocol.history import Round
-    from fedledger.runtime.view import TaskView
-    from fedledger.simulation.outcome import Outcome
-    from fedledger.tables.table import Table
-
-_SHORT_PHASE = 6  # seconds, where a party is told to miss its deadlines
+import fedledger
+from fedledger.cli.options import (
+    DEFAULT_HOME,
+    Drop,
+    Family,
+    Group,
+    HomePath,
+    Json,
+    Merge,
+    Regression,
+    merges,
+)
+from fedledger.cli.output import evaluation_lines, report, show_notice, table
+from fedledger.protocol.units import WHOLE, in_ether
 
 
 def simulate(
@@ -40,7 +39,8 @@ def simulate(
         Path | None, typer.Option(show_default="set aside from the files", help="The auditor's rows.")
     ] = None,
     faulty: Annotated[
-        list[str] | None, typer.Option(metavar="KIND:COUNT", help=f"One of {', '.join(FAULTS)}. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="KIND:COUNT", help=f"One of {', '.join(fedledger.FAULTS)}. May be repeated."),
     ] = None,
     group: Group = None,
     epsilon: Annotated[
@@ -50,162 +50,82 @@ def simulate(
     hidden: Annotated[
         list[int] | None, typer.Option(show_default="32", help="An MLP layer's width. May be repeated.")
     ] = None,
+    rule: Annotated[
+        int | None, typer.Option(show_default="the current one", help="The scoring rule's version.")
+    ] = None,
     min_quality: Annotated[float, typer.Option(help="The least balanced accuracy or R² to certify.")] = 0,
     min_robustness: Annotated[float, typer.Option(help="The same, under attack.")] = 0,
     max_group_gap: Annotated[float, typer.Option(help="The largest gap between groups to certify.")] = 1,
-    phase_seconds: Annotated[
-        int | None, typer.Option(show_default=f"600, or {_SHORT_PHASE} with an absent party")
-    ] = None,
+    phase_seconds: Annotated[int | None, typer.Option(show_default="600, or 6 with an absent party")] = None,
     baselines: Annotated[bool, typer.Option("--baselines", help="Also train without governance, to compare.")] = False,
     home: HomePath = DEFAULT_HOME,
     as_json: Json = False,
 ) -> None:
     """Run a task's whole life on this machine, each party in its own process. The same command resumes it."""
-    if len(files) > 1 and (trainers not in (None, len(files)) or split != "iid"):
-        raise BadInput(f"{len(files)} files are one trainer each, so --trainers and --split do not apply.")
-    faults = _faults(faulty or [])
-    phase_seconds = phase_seconds or (_SHORT_PHASE if MISSES_DEADLINES & set(faults) else 600)
-    request = {
-        "label": label, "family": family, "regression": regression, "drop": drop or (), "merge": merges(merge),
-        "trainers": 4 if trainers is None else trainers, "alpha": _alpha(split), "hidden": hidden or (),
-        "offer": {"rounds": rounds, "verifiers": verifiers, "epsilon": epsilon or 0, "phase_seconds": phase_seconds},
-        "faults": faults, "group": group, "seed": seed, "baselines": baselines,
-        "min_quality": min_quality, "min_robustness": min_robustness, "max_group_gap": max_group_gap,
-    }  # fmt: skip
-
-    def read() -> "tuple[list[Table], Table | None]":
-        from fedledger.tables.reading import read_table
-
-        return [read_table(path) for path in files], read_table(test) if test else None
-
-    outcome, _ = _perform(home, read, request, lambda view: None)
-    report(as_json, _payload(outcome), *_lines(outcome), "", *_next_steps(home, outcome, files[0]))
+    run = fedledger.simulate(
+        files, label, model=family, regression=regression, drop=drop, merge=merges(merge), trainers=trainers,
+        split=split, verifiers=verifiers, rounds=rounds, test=test, faulty=faulty, group=group, epsilon=epsilon,
+        seed=seed, hidden=hidden, rule=rule, min_quality=min_quality, min_robustness=min_robustness,
+        max_group_gap=max_group_gap, phase_seconds=phase_seconds, baselines=baselines, home=home,
+        on_progress=show_notice,
+    )  # fmt: skip
+    report(as_json, _payload(run), *_lines(run), "", *_next_steps(home, run, files[0]))
 
 
 def demo(home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
     """Four clinics and a poisoner train on scikit-learn's breast cancer table, and the model decides on the chain."""
-    sample = home / "demo-patients.csv"
-    request = {
-        "label": "diagnosis", "faults": ["flip"], "offer": {"rounds": 10}, "baselines": True, "site_name": "Clinic",
-        "purpose": "Tell malignant from benign breast masses, from measurements of their cell nuclei.",
-    }  # fmt: skip
-
-    def read() -> "tuple[list[Table], None]":
-        from fedledger.simulation.demo_data import breast_cancer
-        from fedledger.tables.reading import from_frame
-
-        frame = breast_cancer()
-        frame.iloc[::100].to_csv(sample, index=False)
-        return [from_frame(frame, "the breast cancer table")], None
-
-    def predict(view: "TaskView") -> str:
-        from fedledger.predicting.model import Predictor
-        from fedledger.tables.reading import read_table
-
-        return str(Predictor(view).answer(read_table(sample), on_chain=True).predictions[0])
-
-    note("Four clinics, one more trainer with flipped labels, three verifiers, an owner and an auditor.")
-    outcome, answer = _perform(home, read, request, predict)
-    asked = f"Asked on the chain about the first patient of {sample}, it answers: {answer}."
-    report(
-        as_json,
-        _payload(outcome) | {"prediction": answer},
-        *_lines(outcome),
-        asked,
-        "",
-        *_next_steps(home, outcome, sample),
-    )
+    run, sample = fedledger.demo(home, on_progress=show_notice), home / "demo-patients.csv"
+    asked = f"Asked on the chain about the first patient of {sample}, it answers: {run.prediction}."
+    payload = _payload(run) | {"prediction": run.prediction}
+    report(as_json, payload, *_lines(run), asked, "", *_next_steps(home, run, sample))
 
 
-def _perform(
-    home: Path,
-    read: "Callable[[], tuple[Sequence[Table], Table | None]]",
-    request: dict[str, Any],
-    ask: "Callable[[TaskView], str | None]",
-) -> "tuple[Outcome, str | None]":
-    from fedledger.simulation.launching import start_launcher
-
-    with start_launcher(home) as launcher:
-        from fedledger.protocol.spec import parse
-        from fedledger.runtime.home import Home
-        from fedledger.sandbox import sandbox
-        from fedledger.simulation import preparing
-        from fedledger.simulation.outcome import outcome_of
-        from fedledger.simulation.plan import Request
-        from fedledger.simulation.watching import direct
-
-        wanted = parse(Request, request, "An option")
-        run = preparing.stage(Home(home), *read(), wanted)
-        note(*run.plan.notes, "Starting the chain, IPFS and the parties.")
-
-        def on_round(record: "Round") -> None:
-            scored = sum(1 for entry in record.entries().values() if entry.score)
-            note(f"Round {record.number} of {wanted.offer.rounds}: {scored} of {len(record.updates)} updates used.")
-
-        with sandbox(Home(home)) as (connection, _):
-            view, seconds = direct(run, launcher, connection, on_round)
-            outcome = outcome_of(run, view, seconds)
-            answer = ask(view) if outcome.contract else None
-        preparing.finish(run)
-    return outcome, answer
-
-
-def _faults(given: list[str]) -> list[str]:
-    faults = []
-    for item in given:
-        kind, _, count = item.partition(":")
-        if kind not in FAULTS or not re.fullmatch(r"\d{0,3}", count, re.ASCII) or int(count or 1) > MAX_TRAINERS:
-            raise BadInput(f"--faulty takes KIND:COUNT, and got {item!r}. The kinds are {', '.join(FAULTS)}.")
-        faults += [kind] * int(count or 1)
-    return faults
-
-
-def _alpha(split: str) -> str | None:
-    if split != "iid" and not split.startswith("dirichlet:"):
-        raise BadInput(f"--split takes iid or dirichlet:ALPHA, and got {split!r}.")
-    return None if split == "iid" else split.partition(":")[2]
-
-
-def _payload(outcome: "Outcome") -> dict[str, Any]:
-    found, metrics = outcome.evaluation, dict[str, Any]()
+def _payload(run: "fedledger.Simulation") -> dict[str, Any]:
+    found, metrics = run.metrics.evaluation, dict[str, Any]()
     if found:
         metrics = {name: figure.value for name, figure in found.figures.items()}
         metrics |= {"intervals": {name: [figure.low, figure.high] for name, figure in found.figures.items()}}
         metrics |= found.model_dump(include={"rows", "robustness", "groups", "suppressed_groups", "group_gap"})
-    return {name: value for name, value in vars(outcome).items() if name != "evaluation"} | {"metrics": metrics}
+    return {name: value for name, value in vars(run).items() if name not in ("_model", "prediction")} | {
+        "metrics": metrics
+    }
 
 
-def _lines(outcome: "Outcome") -> list[str]:
+def _lines(run: "fedledger.Simulation") -> list[str]:
     def cell(score: int | None, reason: str | None) -> str:
         return "-" if score is None else f"{score / WHOLE:.0%}" if reason == "accepted" else str(reason)
 
-    scores = [[record.round, *map(cell, record.scores, record.reasons)] for record in outcome.rounds]
+    scores = [[record.round, *map(cell, record.scores, record.reasons)] for record in run.rounds]
     money = [
-        [party.name, in_ether(party.reward), in_ether(party.slashed), party.standing, FAULTS.get(party.fault or "", "")]
-        for party in (*outcome.trainers, *outcome.verifiers, *([outcome.owner] if outcome.owner.fault else []))
+        [
+            party.name,
+            in_ether(party.reward),
+            in_ether(party.slashed),
+            party.standing,
+            fedledger.FAULTS.get(party.fault or "", ""),
+        ]
+        for party in (*run.trainers, *run.verifiers, *([run.owner] if run.owner.fault else []))
     ]
     lines = ["", "Each update's share of the new model, and of the round's pay:"]
-    lines += table([["round", *(trainer.name for trainer in outcome.trainers)], *scores])
+    lines += table([["round", *(trainer.name for trainer in run.trainers)], *scores])
     lines += ["", *table([["", "paid", "slashed", "standing", ""], *money]), ""]
-    if found := outcome.evaluation:
+    if found := run.metrics.evaluation:
         lines += evaluation_lines(found)
-        if outcome.baselines:
+        if run.baselines:
             name = "accuracy" if "accuracy" in found.figures else "r2"
-            compared = {"fedledger": found.figures[name].value, **outcome.baselines}
+            compared = {"fedledger": found.figures[name].value, **run.baselines}
             lines += [
                 "",
                 f"The {name} of each way to train, on those rows:",
                 *table((way, f"{value:.3f}") for way, value in compared.items()),
             ]
-    ending = (
-        f"certified, and decides at {outcome.contract}." if outcome.contract else f"not published. {outcome.reason}"
-    )
-    return [*lines, "", f"The model of task {outcome.task} is {ending}"]
+    ending = f"certified, and decides at {run.contract}." if run.contract else f"not published. {run.reason}"
+    return [*lines, "", f"The model of task {run.task} is {ending}"]
 
 
-def _next_steps(home: Path, outcome: "Outcome", rows: Path) -> list[str]:
+def _next_steps(home: Path, run: "fedledger.Simulation", rows: Path) -> list[str]:
     where = "" if home == DEFAULT_HOME else f" --home {shlex.quote(str(home))}"
-    commands = [f"predict {shlex.quote(str(rows))} --explain"] if outcome.contract else []
+    commands = [f"predict {shlex.quote(str(rows))} --explain"] if run.contract else []
     return [
         "Try next:",
         *(f"  fedledger {command}{where}" for command in (*commands, "auditor audit", "auditor dashboard")),

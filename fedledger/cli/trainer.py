@@ -1,11 +1,13 @@
 import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import fedledger
 from fedledger.cli import members
+from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
     Code,
@@ -17,18 +19,13 @@ from fedledger.cli.options import (
     PasswordFile,
     Task,
     Wait,
-    absolute,
     group,
 )
-from fedledger.cli.output import note, report, table
-from fedledger.protocol.task import Phase, Role, in_ether
-
-if TYPE_CHECKING:
-    from fedledger.runtime.home import NodeConfig
+from fedledger.cli.output import note, report, table, with_flags
+from fedledger.protocol.units import in_ether
 
 app = group("A site that trains on its own rows, which never leave it.")
-members.add_to(app, Role.TRAINER)
-
+members.add_with_stake_to(app, lambda: fedledger.Trainer)
 Data = Annotated[Path | None, typer.Option(help="This site's table, or what a custom model's load() reads.")]
 ClientApp = Annotated[str | None, typer.Option(metavar="MODULE:NAME", help="Train with your own Flower ClientApp.")]
 FlowerConfig = Annotated[
@@ -39,11 +36,7 @@ FlowerConfig = Annotated[
 @app.command()
 def tasks(home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
     """List the proposed and running tasks, with their terms and what would leave this machine."""
-    from fedledger.cli.access import connected
-    from fedledger.trainer.offers import open_offers
-
-    with connected(home) as connection:
-        offers = open_offers(connection)
+    offers = opened(fedledger.Trainer, home).tasks()
     lines = [] if offers else ["No task is open to trainers now."]
     for offer in offers:
         rows = {
@@ -72,14 +65,19 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Try this site's file against a task, before any stake is paid. Nothing is sent."""
-    from fedledger.cli.access import reading
-    from fedledger.trainer import joining
-
-    with reading(home, task) as view:
-        site = joining.check(view, _local(data, code, loader, client_app, flower_config, device))
-    rows = len(site.rows) if site.rows else None
-    verdict = f"{rows:,} rows fit task {view.id}." if rows else f"The ClientApp loads, for task {view.id}."
-    report(as_json, {"task": view.id, "rows": rows, "notes": site.notes}, *site.notes, verdict)
+    found = opened(fedledger.Trainer, home).check(
+        task,
+        data,
+        code=code,
+        loader=loader,
+        client_app=client_app,
+        flower_config=_settings(flower_config),
+        device=device,
+    )
+    verdict = (
+        f"{found.rows:,} rows fit task {found.task}." if found.rows else f"The ClientApp loads, for task {found.task}."
+    )
+    report(as_json, found, *map(with_flags, found.notes), verdict)
 
 
 @app.command()
@@ -97,23 +95,26 @@ def join(
     as_json: Json = False,
 ) -> None:
     """Opt in, pay the stake, and commit to the file with a salted hash."""
-    from fedledger.cli.access import acting
-    from fedledger.trainer import joining
-
-    with acting(home, password_file, task, Phase.ENROLLING if wait else None) as (view, keys):
-        site = joining.join(view, keys, _local(data, code, loader, client_app, flower_config, device))
-        stake = view.summary.terms.trainer_stake
-    note(*site.notes)
-    joined = f"Joined task {task} with a stake of {in_ether(stake)}. Start `fedledger trainer run`."
-    report(as_json, {"task": task, "stake": stake, "notes": site.notes}, joined)
+    found = opened(fedledger.Trainer, home, password_file).join(
+        task,
+        data,
+        code=code,
+        loader=loader,
+        client_app=client_app,
+        flower_config=_settings(flower_config),
+        device=device,
+        wait=wait,
+    )
+    note(*found.notes)
+    report(
+        as_json, found, f"Joined task {task} with a stake of {in_ether(found.stake)}. Start `fedledger trainer run`."
+    )
 
 
 @app.command()
 def run(task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None) -> None:
     """Train in each round of a task that this site has joined, until it ends."""
-    from fedledger.trainer.loop import TrainerLoop
-
-    members.take_part(TrainerLoop, task, home, password_file)
+    members.ended(opened(fedledger.Trainer, home, password_file).run(task))
 
 
 @app.command()
@@ -121,11 +122,8 @@ def leave(
     task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None, as_json: Json = False
 ) -> None:
     """Leave from the next round on. The stake comes back when the task ends."""
-    from fedledger.cli.access import acting
-
-    with acting(home, password_file, task) as (view, keys):
-        view.tasks.send(keys.account, "optOut", view.id)
-    report(as_json, {"task": view.id}, f"Left task {view.id}, from its next round on.")
+    task = opened(fedledger.Trainer, home, password_file).leave(task)
+    report(as_json, {"task": task}, f"Left task {task}, from its next round on.")
 
 
 @app.command()
@@ -133,19 +131,9 @@ def prove(
     task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None, as_json: Json = False
 ) -> None:
     """Print the salt with which an auditor can check which file this site committed to."""
-    from fedledger.cli.access import acting
-    from fedledger.trainer.joining import data_salt
-
-    with acting(home, password_file, task) as (view, keys):
-        view.seat_of(keys.address, Role.TRAINER)
-        salt = data_salt(view, keys).hex()
-    command = f"fedledger auditor check-file FILE --task {view.id} --trainer {keys.address} --salt {salt}"
-    report(
-        as_json,
-        {"task": view.id, "trainer": keys.address, "salt": salt},
-        "Give the auditor the file and this command:",
-        command,
-    )
+    proof = opened(fedledger.Trainer, home, password_file).prove(task)
+    command = f"fedledger auditor check-file FILE --task {proof.task} --trainer {proof.trainer} --salt {proof.salt}"
+    report(as_json, proof, "Give the auditor the file and this command:", command)
 
 
 @app.command()
@@ -153,42 +141,13 @@ def erase(
     task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None, as_json: Json = False
 ) -> None:
     """Ask every member to unpin this site's updates, once the task has ended, and delete them here."""
-    from fedledger.cli.access import acting
-    from fedledger.runtime.membership import honour_erasures
-
-    with acting(home, password_file, task) as (view, keys):
-        view.tasks.send(keys.account, "requestErasure", view.id)
-        view.refresh()
-        count = honour_erasures(view)
+    erasure = opened(fedledger.Trainer, home, password_file).erase(task)
     report(
         as_json,
-        {"task": view.id, "unpinned": count},
-        f"The request is recorded, and this node no longer holds {count} updates. "
+        erasure,
+        f"The request is recorded, and this node no longer holds {erasure.unpinned} updates. "
         "Other members honour it with `unpin`.",
         "The scores, the CIDs, the models that the updates shaped, and any exported bundle remain.",
-    )
-
-
-def _local(
-    data: Path | None,
-    code: Path | None,
-    loader: Path | None,
-    client_app: str | None,
-    config: list[str] | None,
-    device: str,
-) -> "NodeConfig":
-    from fedledger.protocol.spec import parse
-    from fedledger.runtime.home import NodeConfig
-
-    settings = {key: _value(text) for key, _, text in (item.partition("=") for item in config or ())}
-    paths = {
-        "data": absolute(data),
-        "code": absolute(code),
-        "loader": absolute(loader),
-        "client_directory": Path.cwd() if client_app else None,
-    }
-    return parse(
-        NodeConfig, {**paths, "client_app": client_app, "flower_config": settings, "device": device}, "--flower-config"
     )
 
 
@@ -197,3 +156,7 @@ def _value(text: str) -> Any:
     with suppress(tomllib.TOMLDecodeError):
         return tomllib.loads(f"value = {text}")["value"]
     return text
+
+
+def _settings(given: list[str] | None) -> dict[str, Any]:
+    return {key: _value(text) for key, _, text in (item.partition("=") for item in given or ())}

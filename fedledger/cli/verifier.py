@@ -1,4 +1,6 @@
+import fedledger
 from fedledger.cli import members
+from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
     Code,
@@ -9,14 +11,13 @@ from fedledger.cli.options import (
     PasswordFile,
     Task,
     Wait,
-    absolute,
     group,
 )
 from fedledger.cli.output import report
-from fedledger.protocol.task import Phase, Role, in_ether
+from fedledger.protocol.units import in_ether
 
 app = group("Scores each update, and checks each aggregate.")
-members.add_to(app, Role.VERIFIER)
+members.add_with_stake_to(app, lambda: fedledger.Verifier)
 
 
 @app.command()
@@ -30,23 +31,12 @@ def join(
     as_json: Json = False,
 ) -> None:
     """Accept the auditor's appointment, and pay the stake."""
-    from fedledger.cli.access import acting
-    from fedledger.runtime.home import NodeConfig
-    from fedledger.verifier import loop as verifier
-
-    with acting(home, password_file, task, Phase.ENROLLING if wait else None) as (view, keys):
-        verifier.join(view, keys, NodeConfig(code=absolute(code), device=device))
-        stake = view.summary.terms.verifier_stake
-    report(
-        as_json,
-        {"task": task, "stake": stake},
-        f"Joined task {task} with a stake of {in_ether(stake)}. Start `fedledger verifier run`.",
-    )
+    stake = opened(fedledger.Verifier, home, password_file).join(task, code=code, device=device, wait=wait)
+    joined = f"Joined task {task} with a stake of {in_ether(stake)}. Start `fedledger verifier run`."
+    report(as_json, {"task": task, "stake": stake}, joined)
 
 
 @app.command()
 def run(task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None) -> None:
     """Judge each round, until the task ends."""
-    from fedledger.verifier.loop import VerifierLoop
-
-    members.take_part(VerifierLoop, task, home, password_file)
+    members.ended(opened(fedledger.Verifier, home, password_file).run(task))

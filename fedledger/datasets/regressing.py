@@ -15,7 +15,7 @@ from fedledger.decisions.contract import DecisionModel
 from fedledger.decisions.engines.fixed_point import WAD
 from fedledger.decisions.model_code import ModelCode, Provenance
 from fedledger.protocol.decision import Floats
-from fedledger.protocol.errors import BadInput, CheckFailed, Reverted
+from fedledger.protocol.errors import BadInput, BadTable, CheckFailed, Reverted, TooLarge
 from fedledger.protocol.task import Address
 from fedledger.tables.table import Column, Table
 
@@ -28,6 +28,8 @@ _LEAST_PIVOT = 2.0**-30  # as in LeastSquares.sol
 
 @dataclass(frozen=True)
 class Fit:
+    """A regression's `coefficients` by column and its `intercept`, in the data's units, and its `contract`."""
+
     coefficients: dict[str, float]
     intercept: float
     contract: Address
@@ -44,7 +46,7 @@ def regress(
     *, ridge: float = 0, descend: bool = False, steps: int | None = None,
 ) -> Fit:  # fmt: skip
     """Descent takes as many steps as it needs to converge, unless `steps` is given."""
-    table, packed = checked_table(regression.datasets, regression.datasets.record(dataset))
+    table, packed = checked_table(regression.tables, regression.tables.record(dataset))
     columns = _chosen_columns(table, packed, label, drop)
     *features, target = (column.numbers for column in columns)
     rows = np.column_stack(features)
@@ -54,9 +56,9 @@ def regress(
     _require_independent(correlations, columns)
     steps = (steps or _steps_to_converge(correlations)) if descend else 0
     if _solving_gas(len(features), steps) > GAS_CAP:
-        raise BadInput(
+        raise TooLarge(
             f"{steps:,} steps on {len(features)} features pass a transaction's gas. "
-            "Use fewer --steps, or --solver exact."
+            "Use fewer `steps`, or the exact `solver`."
         )
 
     places = [[column.name for column in packed.columns].index(column.name) for column in columns]
@@ -64,10 +66,10 @@ def regress(
     *batches, last = _batches(packed, places, GAS_CAP - _solving_gas(len(features), steps))
     moments, gas = b"", 0
     for batch in batches:
-        receipt = regression.send(account, "accumulate", len(places), moments, batch)
+        receipt = regression.accumulate(len(places), moments, batch).send(account)
         moments, gas = regression.emitted(receipt)[0].args["moments"], gas + receipt.gas
     try:
-        receipt = regression.send(account, "fit", problem, moments, last)
+        receipt = regression.fit(problem, moments, last).send(account)
     except Reverted as refusal:
         if refusal.name in ("ConstantColumn", "CollinearColumn"):
             raise _collinear(columns[refusal.arguments[0]]) from None
@@ -80,7 +82,7 @@ def regress(
     if error > TOLERANCE and (not descend or steps >= _steps_to_converge(correlations)):
         raise CheckFailed(
             f"Rounding to 28 bits moved the predictions of {model.address} by {error:.0e} of the label's "
-            "spread. Remove outliers, or use --ridge."
+            "spread. Remove outliers, or use `ridge`."
         )
     coefficients = {column.name: slope for column, slope in zip(columns, slopes, strict=False)}
     return Fit(coefficients, intercept, model.address, receipt.transaction, gas + receipt.gas, ridge, steps, error)
@@ -121,20 +123,20 @@ def _chosen_columns(table: Table, packed: Packed, label: str, drop: Sequence[str
     skipped = {table.column(name).name for name in (label, *drop)}
     columns = [*(column for column in table.columns.values() if column.name not in skipped), table.column(label)]
     if not 1 < len(columns) <= MOST_FEATURES + 1:
-        raise BadInput(
+        raise TooLarge(
             f"A regression on the chain takes 1 to {MOST_FEATURES} features, and this one has {len(columns) - 1}."
         )
     for column in columns:
         if len(unfit := np.flatnonzero(~(np.abs(column.numbers) < LARGEST))):
             raise table.problem(
-                unfit[0], column.name, f"a contract needs a number below {LARGEST:g} in every row. Use --drop"
+                unfit[0], column.name, f"a contract needs a number below {LARGEST:g} in every row. Use `drop`"
             )
         if column.name not in [known.name for known in packed.columns]:
-            raise BadInput(
+            raise TooLarge(
                 f"Only the first {MOST_COLUMNS} columns of numbers can be trained on, and {column.name!r} comes later."
             )
         if not np.ptp(column.numbers):
-            raise BadInput(f"Column {column.name!r} is constant. Leave it out with --drop.")
+            raise BadTable(f"Column {column.name!r} is constant. Leave it out with `drop`.")
     return columns
 
 
@@ -147,8 +149,8 @@ def _require_independent(correlations: Floats, columns: list[Column]) -> None:
 
 
 def _collinear(column: Column) -> BadInput:
-    return BadInput(
-        f"Column {column.name!r} is collinear with the columns before it. Leave it out with --drop, or use --ridge."
+    return BadTable(
+        f"Column {column.name!r} is collinear with the columns before it. Leave it out with `drop`, or use `ridge`."
     )
 
 

@@ -14,8 +14,8 @@ from fedledger.decisions.contract import DecisionModel
 from fedledger.decisions.engines.fixed_point import WAD, big_ints, pack_words, to_wad
 from fedledger.decisions.model_code import ModelCode
 from fedledger.protocol.decision import Floats
-from fedledger.protocol.errors import BadInput, CheckFailed, Reverted
-from fedledger.protocol.task import Address
+from fedledger.protocol.errors import BadTable, CheckFailed, NotAllowed, Reverted
+from fedledger.protocol.task import NO_ADDRESS, Address
 from fedledger.tables.table import Table
 
 FLIPPED_SHARE = 0.33
@@ -54,7 +54,7 @@ def train_detector(table: Table, label: str, family: str, seed: int = 0) -> Dete
     )
     classes, indices = np.unique(rows[:, place], return_inverse=True)
     if len(rows) < _LEAST_ROWS or not 2 <= len(classes) <= 20:
-        raise BadInput(
+        raise BadTable(
             f"A screen needs {_LEAST_ROWS} rows and 2 to 20 classes; {table.name} has {len(table)} and {len(classes)}."
         )
     flipped = rng.permutation(len(rows)) < round(FLIPPED_SHARE * len(rows))
@@ -75,15 +75,15 @@ def set_screen(
 
     record = datasets.record(dataset)
     if record.owner != account.address:
-        raise BadInput(f"Only {record.owner}, who put dataset {dataset}, may set its screen.")
+        raise NotAllowed(f"Only {record.owner}, who put dataset {dataset}, may set its screen.")
     if label is None:
-        datasets.send(account, "setScreen", dataset, bytes(20))
+        datasets.set_screen(dataset, NO_ADDRESS).send(account)
         return None, {}
     detector = train_detector(checked_table(datasets, record)[0], label, family)
     # Support vectors are rows, and these rows are public already.
     code = ModelCode.encode(estimators.decision_function(*estimators.split(detector.model), True))
     contract = DecisionModel.deploy_ungoverned(datasets.chain, account, code)
-    datasets.send(account, "setScreen", dataset, contract.address)
+    datasets.set_screen(dataset, contract.address).send(account)
     return contract.address, detector.rates()
 
 
@@ -92,7 +92,7 @@ def append(datasets: Datasets, account: Signer, record: DatasetRecord, new: Tabl
     rows, refused = _numbers(new, column_names(datasets, record)), []
     for numbers, (_, line) in zip(big_ints(to_wad(rows)).tolist(), new.origins, strict=True):
         try:
-            datasets.send(account, "append", record.id, numbers)
+            datasets.append(record.id, numbers).send(account)
         except Reverted as refusal:
             if refusal.name not in ("RecordRefused", "OutOfRange"):
                 raise
@@ -112,7 +112,7 @@ def appended(datasets: Datasets, record: DatasetRecord) -> list[list[float]]:
 
 def column_names(datasets: Datasets, record: DatasetRecord) -> list[str]:
     if not record.width:
-        raise BadInput(f"Dataset {record.id} takes no records: only a public table with a number in every cell does.")
+        raise NotAllowed(f"Dataset {record.id} takes no records: only a public table with a number in every cell does.")
     return [column.name for column in checked_table(datasets, record)[0].columns.values()]
 
 

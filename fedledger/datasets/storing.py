@@ -10,8 +10,7 @@ from pathlib import Path
 from fedledger.contracts.chain import Signer
 from fedledger.contracts.data import DatasetRecord, Datasets, head_of
 from fedledger.datasets.packing import Packed, pack
-from fedledger.files import read_file
-from fedledger.protocol.errors import BadInput, CheckFailed, Unavailable
+from fedledger.protocol.errors import CheckFailed, NotAllowed, TooLarge, Unavailable
 from fedledger.protocol.spec import MAX_BLOB_BYTES
 from fedledger.protocol.task import NO_DIGEST, Cid, data_commitment
 from fedledger.runtime.blobs import as_tensor, seal
@@ -31,34 +30,53 @@ _LABEL: envelope.Label = {"kind": "dataset"}
 
 @dataclass(frozen=True)
 class Stored:
+    """The number of the new `dataset`, and the `gas` that storing it took."""
+
     dataset: int
     gas: int
 
 
-def put_public(datasets: Datasets, account: Signer, path: Path) -> Stored:
+def limit_for(public: bool) -> int:
+    return MAX_PUBLIC_BYTES if public else MAX_PRIVATE_BYTES
+
+
+def _require_size(content: bytes, public: bool) -> None:
+    if len(content) > limit_for(public):
+        raise TooLarge(f"The table is larger than {limit_for(public) // 2**20} MiB, which is the limit here.")
+
+
+def put_public(datasets: Datasets, account: Signer, content: bytes, name: str) -> Stored:
     """Picks up where an interrupted upload of the same file stopped."""
-    content = read_file(path, MAX_PUBLIC_BYTES)
-    table = parse_table(content, str(path))
+    _require_size(content, public=True)
+    table = parse_table(content, name)
     compressed, packed = zlib.compress(content), pack(table)
     chunks = [compressed[at : at + CHUNK_BYTES] for at in range(0, len(compressed), CHUNK_BYTES)]
     receipts = []
-    if not (dataset := datasets.call("idOf", account.address, head := head_of(chunks))):
+    if not (dataset := datasets.id_of(account.address, head := head_of(chunks))):
         width = len(table.columns) if len(packed.columns) == len(table.columns) else 0
-        fields = hashlib.sha256(content).digest(), head, packed.commitment, len(chunks), width, path.suffix.lower()
-        receipts.append(datasets.send(account, "create", *fields))
+        fields = (
+            hashlib.sha256(content).digest(),
+            head,
+            packed.commitment,
+            len(chunks),
+            width,
+            Path(name).suffix.lower(),
+        )
+        receipts.append(datasets.create(*fields).send(account))
         dataset = datasets.emitted(receipts[0])[0].args["id"]
     for index in range(datasets.record(dataset).chunks_stored, len(chunks)):
-        receipts.append(datasets.send(account, "store", dataset, index, chunks[index]))
+        receipts.append(datasets.store(dataset, index, chunks[index]).send(account))
     return Stored(dataset, sum(receipt.gas for receipt in receipts))
 
 
-def put_private(datasets: Datasets, store: BlobStore, keys: Keys, path: Path, readers: Sequence[str]) -> Stored:
-    content, salt = read_file(path, MAX_PRIVATE_BYTES), secrets.token_bytes(32)
+def put_private(datasets: Datasets, store: BlobStore, keys: Keys, content: bytes, readers: Sequence[str]) -> Stored:
+    _require_size(content, public=False)
+    salt = secrets.token_bytes(32)
     cid = store.put(
         seal(_LABEL, {"file": as_tensor(content), "salt": as_tensor(salt)}, [keys.secret.recipient, *readers])
     )
     commitment = data_commitment(salt, hashlib.sha256(content).digest())
-    receipt = datasets.send(keys.account, "create", commitment, cid, NO_DIGEST, 0, 0, "")
+    receipt = datasets.create(commitment, cid, NO_DIGEST, 0, 0, "").send(keys.account)
     return Stored(datasets.emitted(receipt)[0].args["id"], receipt.gas)
 
 
@@ -72,7 +90,7 @@ def get_private(record: DatasetRecord, store: BlobStore, keys: Keys) -> bytes:
 
 def get_public(datasets: Datasets, record: DatasetRecord) -> bytes:
     if not record.chunks:
-        raise BadInput(f"Dataset {record.id} is private, and this needs a public one. Put it with --public.")
+        raise NotAllowed(f"Dataset {record.id} is private, and this needs a public one. Put it with `public`.")
     if record.chunks_stored < record.chunks:
         raise Unavailable(
             f"Only {record.chunks_stored} of the {record.chunks} parts of dataset {record.id} are stored. "

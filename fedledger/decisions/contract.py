@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fedledger.contracts.binding import Contract
+from fedledger.contracts.bindings import DecisionModelBinding
 from fedledger.contracts.chain import GAS_CAP, Chain, Signer
 from fedledger.contracts.governance import ModelRegistry, Tasks
 from fedledger.decisions.engines.fixed_point import BigInts, big_ints, require_within
 from fedledger.decisions.model_code import ModelCode, Provenance, creation_code, departures
 from fedledger.protocol.decision import Floats
-from fedledger.protocol.errors import BadInput, CheckFailed
-from fedledger.protocol.task import Address, ModelStatus
+from fedledger.protocol.errors import CheckFailed, NotFound
+from fedledger.protocol.task import Address
 
 _BATCH_WORDS = 8192  # a batch's working memory is never freed, and memory's price is quadratic
 
@@ -26,9 +26,7 @@ class Decision:
     transaction: str
 
 
-class DecisionModel(Contract):
-    NAME = "LinearModel"  # every engine has the same ABI
-
+class DecisionModel(DecisionModelBinding):
     @classmethod
     def deploy_ungoverned(cls, chain: Chain, account: Signer, code: ModelCode) -> "DecisionModel":
         def create(runtime: bytes) -> Address:
@@ -43,19 +41,16 @@ class DecisionModel(Contract):
         """Picks up where an interrupted attempt stopped."""
         for shard, address in zip(code.shards, code.registry_shard_addresses(), strict=True):
             if not registry.chain.code(address):
-                registry.send(owner, "storeShard", shard)
-        receipt = registry.send(owner, "publish", code.provenance.task, code.runtime())
+                registry.store_shard(shard).send(owner)
+        receipt = registry.publish(code.provenance.task, code.runtime()).send(owner)
         return cls(registry.chain, registry.emitted(receipt)[0].args["model"])
 
     @cached_property
     def code(self) -> ModelCode:
         return ModelCode.fetch(self.chain, self.address)
 
-    def status(self) -> ModelStatus:
-        return ModelStatus(self.call("status"))
-
-    def successor(self) -> Address | None:
-        address: Address = self.call("successor")
+    def named_successor(self) -> Address | None:
+        address = self.successor()
         return address if int(address, 16) else None
 
     def integer_scores(self, features: Floats) -> BigInts:
@@ -64,15 +59,14 @@ class DecisionModel(Contract):
         evaluator = self.code.evaluator
         row_gas = evaluator.execution_gas + 1280 * evaluator.inputs
         size = max(1, min(GAS_CAP // 3 // row_gas, _BATCH_WORDS // (evaluator.inputs + evaluator.outputs)))
-        answers = [row for at in range(0, len(rows), size) for row in self.call("predictBatch", rows[at : at + size])]
+        answers = [row for at in range(0, len(rows), size) for row in self.predict_batch(rows[at : at + size])]
         return np.array(answers, dtype=object).reshape(len(rows), self.code.voters or evaluator.outputs)
 
-    def decide(self, account: Signer, features: Floats) -> Decision:
+    def log_decision(self, account: Signer, features: Floats) -> Decision:
         """Logs the decision on one row. The transaction's calldata, with the features, is public for ever."""
         (row,) = self._arguments(features[None])
         salt = secrets.token_bytes(32)
-        with self._explained():
-            receipt = self.chain.send(account, self.address, self.calldata("decide", row, salt), shared_account=True)
+        receipt = self.decide(row, salt).send(account, shared_account=True)
         return Decision(list(self.emitted(receipt)[0].args["scores"]), salt, receipt.transaction)
 
     def _arguments(self, features: Floats) -> list[list[int]]:
@@ -83,18 +77,18 @@ class DecisionModel(Contract):
 
 
 def published_model(registry: ModelRegistry, task: int) -> DecisionModel:
-    if not (address := registry.model_of(task)):
-        raise BadInput(f"Task {task} has no decision contract. `fedledger status` says how far it has come.")
+    if not (address := registry.published(task)):
+        raise NotFound(f"Task {task} has no decision contract. `fedledger status` says how far it has come.")
     return DecisionModel(registry.chain, address)
 
 
 def require_certified(model: DecisionModel, registry: ModelRegistry) -> Provenance:
     """Raises unless this is the code that the registry deployed under its task's certificate."""
     claimed = model.code.provenance
-    if claimed.registry != registry.address or registry.model_of(claimed.task) != model.address:
+    if claimed.registry != registry.address or registry.published(claimed.task) != model.address:
         raise CheckFailed(f"{model.address} is not a model of the registry at {registry.address}, whatever it claims.")
-    chain, tasks = model.chain, Tasks(model.chain, registry.call("tasks"))
-    origin = Provenance(registry.address, claimed.task, tasks.progress(claimed.task)[0].model_digest)
+    chain, tasks = model.chain, Tasks(model.chain, registry.tasks())
+    origin = Provenance(registry.address, claimed.task, tasks.state(claimed.task)[0].model_digest)
     if found := departures(chain.code(model.address), model.code.shards, origin, tasks.summary(claimed.task).code_hash):
         raise CheckFailed(found[0])
     return origin

@@ -13,7 +13,7 @@ from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.utils.validation import check_is_fitted
 
 from fedledger.protocol.decision import DecisionFunction, Floats, KernelMachine, Layer, Network, Scaler
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import UnsupportedModel
 
 _SCALERS = (StandardScaler, MinMaxScaler)
 _MODELS = (LinearRegression, Ridge, Lasso, LogisticRegression, LinearSVC, SVC, SVR, MLPClassifier, MLPRegressor)
@@ -30,7 +30,7 @@ def split(estimator: Any) -> tuple[Scaler, Any]:
         if type(step) is StandardScaler:
             mean, scale = step.mean_ if step.with_mean else 0, step.scale_ if step.with_std else 1
         elif step.clip:
-            raise BadInput("MinMaxScaler(clip=True) cannot be published. Fit it with clip=False.")
+            raise UnsupportedModel("MinMaxScaler(clip=True) cannot be published. Fit it with clip=False.")
         else:
             mean, scale = -step.min_ / step.scale_, 1 / step.scale_
         # Only a scaler that has learnt both a centre and a spread says where the inputs lie.
@@ -43,9 +43,9 @@ def decision_function(scaler: Scaler, model: Any, disclose_support_vectors: bool
     name = type(model).__name__
     if isinstance(model, MLPClassifier | MLPRegressor):
         if model.activation != "relu":
-            raise BadInput(f"{name}(activation={model.activation!r}) cannot be published. Use 'relu'.")
+            raise UnsupportedModel(f"{name}(activation={model.activation!r}) cannot be published. Use 'relu'.")
         if model.out_activation_ == "exp" or (model.out_activation_ == "logistic" and model.n_outputs_ > 1):
-            raise BadInput(f"A multi-label or Poisson {name} cannot be published.")
+            raise UnsupportedModel(f"A multi-label or Poisson {name} cannot be published.")
         return Network(
             scaler, tuple(Layer(_dense(w), _dense(b)) for w, b in zip(model.coefs_, model.intercepts_, strict=True))
         )
@@ -55,9 +55,9 @@ def decision_function(scaler: Scaler, model: Any, disclose_support_vectors: bool
         weights = np.atleast_2d(_dense(model.coef_)).T
         return Network(scaler, (Layer(weights, np.zeros(weights.shape[1]) + model.intercept_),))
     if kernel != "rbf":
-        raise BadInput(f"{name}(kernel={kernel!r}) cannot be published. Use 'rbf' or 'linear'.")
+        raise UnsupportedModel(f"{name}(kernel={kernel!r}) cannot be published. Use 'rbf' or 'linear'.")
     if not disclose_support_vectors:
-        raise BadInput(
+        raise UnsupportedModel(
             f"This {name}'s support vectors are {len(model.support_)} of its training rows, and a contract shows them "
             "to everyone for ever. Pass disclose_support_vectors=True only if those rows may be public."
         )
@@ -78,13 +78,13 @@ def pairwise_classes(model: Any) -> int:
 def _require_fitted(step: Any, supported: tuple[type, ...]) -> None:
     # Subclasses are refused too, since they may decide in another way.
     if type(step) not in supported:
-        raise BadInput(
+        raise UnsupportedModel(
             f"{type(step).__name__} cannot be published. Use one of: {', '.join(kind.__name__ for kind in supported)}."
         )
     try:
         check_is_fitted(step)
     except NotFittedError:
-        raise BadInput(f"This {type(step).__name__} is not fitted. Call fit before publishing it.") from None
+        raise UnsupportedModel(f"This {type(step).__name__} is not fitted. Call fit before publishing it.") from None
 
 
 def _dense(values: Any) -> Floats:

@@ -19,8 +19,8 @@ from fedledger.contracts.chain import CODE_LIMIT, GAS_CAP, Chain
 from fedledger.decisions.engines import linear, mlp, svm
 from fedledger.decisions.engines.fixed_point import WAD, BigInts, OutOfRange, to_wad
 from fedledger.protocol.decision import DecisionFunction, Floats, KernelMachine
-from fedledger.protocol.errors import BadInput, require_version
-from fedledger.protocol.task import NO_DIGEST, Address
+from fedledger.protocol.errors import BadTable, NotFound, TooLarge, UnsupportedModel, require_version
+from fedledger.protocol.task import NO_ADDRESS, NO_DIGEST, Address
 
 FORMAT = 1
 ENGINES = ("LinearModel", "MlpModel", "SvmModel")
@@ -32,7 +32,7 @@ _ROWS_AT_ONCE = 512  # keeps an SVM's rows × centres matrices in the processor'
 
 @dataclass(frozen=True)
 class Provenance:
-    registry: Address = "0x" + "00" * 20
+    registry: Address = NO_ADDRESS
     task: int = 0
     model_digest: bytes = NO_DIGEST
 
@@ -55,7 +55,7 @@ class ModelCode:
             *(part for layer in layers for part in (layer.weights, layer.bias)),
         ]
         if not all(np.isfinite(array).all() for array in arrays):
-            raise BadInput("The model holds a weight that is not a finite number. Train it again.")
+            raise UnsupportedModel("The model holds a weight that is not a finite number. Train it again.")
         sizes = [len(model.scaler.mean), *(layer.weights.shape[1] for layer in layers)]
         if isinstance(model, KernelMachine):
             require_evaluable(sizes, len(model.centres))
@@ -118,7 +118,7 @@ class ModelCode:
 
     def wads(self, features: Floats) -> Floats:
         if features.ndim != 2 or features.shape[1] != self.evaluator.inputs:
-            raise BadInput(
+            raise BadTable(
                 f"The model takes rows of {self.evaluator.inputs} features, and the input has shape {features.shape}."
             )
         return to_wad(features)
@@ -131,7 +131,7 @@ class ModelCode:
             try:
                 parts.append(self.evaluator.scores(wads[at : at + _ROWS_AT_ONCE]))
             except OutOfRange as error:
-                raise OutOfRange(at + error.row, error.feature) from None
+                raise OutOfRange(at + error.index, error.feature) from None
         scores = np.concatenate(parts)
         return vote(scores, self.voters) if self.voters else scores
 
@@ -190,7 +190,7 @@ def gas_bound(sizes: Sequence[int], centres: int = 0) -> int:
 
 def require_evaluable(sizes: Sequence[int], centres: int = 0) -> None:
     if (gas := gas_bound(sizes, centres)) > GAS_CAP:
-        raise BadInput(
+        raise TooLarge(
             f"One prediction of this model could cost {gas:,} gas, and a transaction may use {GAS_CAP:,}. "
             f"Use fewer {'centres' if centres else 'neurons'}, features or classes."
         )
@@ -200,6 +200,6 @@ def _trailer(code: bytes) -> tuple[bytes, bytes, bytes, int, int, int, int, int]
     fields = _TRAILER.unpack(code[-_TRAILER.size :].rjust(_TRAILER.size, b"\0"))
     version, engine, _, shards, length = fields[3:]
     if not version or engine >= len(ENGINES) or bool(shards) == bool(length) or length > len(code):
-        raise BadInput("The code at this address is not a fedledger decision contract.")
+        raise NotFound("The code at this address is not a fedledger decision contract.")
     require_version("The decision contract", version, FORMAT)
     return fields

@@ -14,11 +14,16 @@ from fedledger.decisions.contract import Decision, DecisionModel
 from fedledger.decisions.engines.fixed_point import BigInts
 from fedledger.decisions.model_code import ModelCode, from_wad, vote
 from fedledger.protocol.decision import Floats, chosen_classes
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadTable
 
 
 class PublishedModel:
-    """Answers locally by default, with the contract's own integers; `on_chain=True` shows the rows to the node."""
+    """A scikit-learn model's decision contract, at `address`. It answers locally, with the contract's own integers.
+
+    Example:
+        model = fedledger.publish(estimator, web3, account)
+        same = model.predict(X) == model.predict(X, on_chain=True)
+    """
 
     def __init__(self, contract: DecisionModel, model: Any, columns: NDArray[Any] | None) -> None:
         self.address = contract.address
@@ -27,10 +32,21 @@ class PublishedModel:
         self._columns = columns
 
     def scores(self, X: ArrayLike, on_chain: bool = False) -> Floats:
-        """The contract's scores divided by 1e18, a row of them for each row of X."""
+        """Returns the contract's scores divided by 1e18, a row of them for each row.
+
+        Args:
+            X: Rows as the estimator takes them. Named columns may come in any order.
+            on_chain: Whether to ask the contract, which shows the rows to the node.
+        """
         return from_wad(self._integer_scores(X, on_chain))
 
     def predict(self, X: ArrayLike, on_chain: bool = False) -> NDArray[Any]:
+        """Returns what the estimator's own `predict` does.
+
+        Args:
+            X: Rows as the estimator takes them. Named columns may come in any order.
+            on_chain: Whether to ask the contract, which shows the rows to the node.
+        """
         integers = self._integer_scores(X, on_chain)
         classes = estimators.pairwise_classes(self._model)
         scores = from_wad(vote(integers, classes) if classes and not self.contract.code.voters else integers)
@@ -42,11 +58,16 @@ class PublishedModel:
         return labels
 
     def decide(self, row: ArrayLike, account: LocalAccount) -> Decision:
-        """Logs a decision on the chain. The log holds only a salted hash, but the calldata, with the row, is public."""
+        """Logs a decision on the chain. The log holds only a salted hash, but the calldata, with the row, is public.
+
+        Args:
+            row: One row.
+            account: The eth-account LocalAccount that pays for it.
+        """
         features = np.atleast_2d(self._features(row))
         if len(features) != 1:
-            raise BadInput(f"decide takes one row, and {len(features)} were given.")
-        return self.contract.decide(account, features[0])
+            raise BadTable(f"decide takes one row, and {len(features)} were given.")
+        return self.contract.log_decision(account, features[0])
 
     def _integer_scores(self, X: ArrayLike, on_chain: bool) -> BigInts:
         return (self.contract if on_chain else self.contract.code).integer_scores(self._features(X))
@@ -54,7 +75,7 @@ class PublishedModel:
     def _features(self, X: Any) -> Floats:
         if self._columns is not None and hasattr(X, "keys"):
             if missing := [name for name in self._columns if name not in X]:
-                raise BadInput(f"The model was fitted with columns that the input lacks: {', '.join(missing)}.")
+                raise BadTable(f"The model was fitted with columns that the input lacks: {', '.join(missing)}.")
             X = X[list(self._columns)]
         return np.asarray(X, dtype=np.float64)
 
@@ -62,7 +83,14 @@ class PublishedModel:
 def publish(
     estimator: Any, web3: Web3, account: LocalAccount, *, disclose_support_vectors: bool = False
 ) -> PublishedModel:
-    """Deploy a fitted model, bare or in a Pipeline with StandardScaler or MinMaxScaler. Its weights become public."""
+    """Deploys a fitted scikit-learn model as a decision contract, with no task. Its weights become public.
+
+    Args:
+        estimator: The model, bare or in a Pipeline with StandardScaler or MinMaxScaler.
+        web3: A connection to any EVM node.
+        account: The eth-account LocalAccount that pays for it.
+        disclose_support_vectors: Needed for an RBF model, whose support vectors are training rows.
+    """
     scaler, model = estimators.split(estimator)
     function = estimators.decision_function(scaler, model, disclose_support_vectors)
     voters = estimators.pairwise_classes(model) if getattr(model, "decision_function_shape", None) == "ovr" else 0

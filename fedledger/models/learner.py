@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import DecisionFunction, Floats
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadOption
 from fedledger.protocol.spec import Label
 from fedledger.tables.encoding import Dataset
 
@@ -37,7 +37,7 @@ class Learner:
             self.device = torch.device(device)
             self.module = module.to(self.device)
         except (RuntimeError, AssertionError) as error:
-            raise BadInput(f"Device {device!r} cannot be used: {str(error).splitlines()[0]}") from None
+            raise BadOption(f"Device {device!r} cannot be used: {str(error).splitlines()[0]}") from None
         self.loss = loss
         self.label = label
         self._state: dict[str, Tensor] = self.module.state_dict(keep_vars=True)

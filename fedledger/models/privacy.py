@@ -13,7 +13,7 @@ from opacus.validators import ModuleValidator
 from fedledger.models.learner import Examples, Learner
 from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import Weights
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadOption, UnsupportedModel
 from fedledger.protocol.spec import Recipe
 
 _ROW_GRADIENT = 1.0
@@ -30,7 +30,7 @@ class PrivateTraining:
 
     def __init__(self, learner: Learner, rows: int, recipe: Recipe, rounds: int, epsilon: float) -> None:
         if problems := ModuleValidator.validate(learner.module.train()):
-            raise BadInput(
+            raise UnsupportedModel(
                 f"This model cannot be trained with differential privacy: {str(problems[0]).partition('. ')[0]}."
             )
         self._batch = min(rows, max(recipe.batch, min(_MOST_BATCH, int(rows * _LEAST_BATCH_SHARE))))
@@ -45,7 +45,7 @@ class PrivateTraining:
                     alphas=[*np.arange(1.25, 12, 0.25), *range(12, 64, 2), 96, 128, 256, 512],
                 )
         except ValueError:
-            raise BadInput(f"No amount of noise reaches a privacy budget of {epsilon:g}. Use a larger one.") from None
+            raise BadOption(f"No amount of noise reaches a privacy budget of {epsilon:g}. Use a larger one.") from None
         self.sample_rate = self._batch / rows
 
     def __call__(

@@ -2,13 +2,13 @@
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from fedledger.models import metrics
 from fedledger.models.learner import Learner
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.spec import Number, Schema
-from fedledger.rules.v1.objectives import objective_for
 from fedledger.tables.encoding import Dataset
 
 RADIUS = 0.1
@@ -23,10 +23,14 @@ def quality_under_attack(learner: Learner, weights: Weights, rows: Dataset, sche
     moved = start = torch.tensor(rows.features, device=learner.device)
     if start.is_floating_point():
         reach = RADIUS * torch.tensor(_scales(rows, schema), dtype=start.dtype, device=learner.device)
-        objective, vector = objective_for(schema.label, learner.targets(rows)), learner.vector(weights)
+        targets, vector = learner.targets(rows), learner.vector(weights)
         for _ in range(steps):
             moved = moved.detach().requires_grad_()
-            loss = objective.row_losses(learner.outputs(vector, learner.inputs(moved))).sum()
+            outputs = learner.outputs(vector, learner.inputs(moved))
+            if schema.label.classes:
+                loss = functional.cross_entropy(outputs, targets, reduction="sum")
+            else:
+                loss = (outputs[:, 0] - targets).square().sum()
             (slope,) = torch.autograd.grad(loss, moved)
             moved = (moved + slope.sign() * reach * min(1, 2.5 / steps)).clamp(start - reach, start + reach)
     return metrics.quality(rows.targets, learner.scores(weights, moved.detach().cpu().numpy()), schema.label)

@@ -1,6 +1,5 @@
 """A user's own torch model and data loader, from a file on this machine. Nothing here comes from a peer."""
 
-import hashlib
 import importlib.util
 import sys
 from collections.abc import Callable
@@ -13,37 +12,20 @@ import numpy as np
 import torch
 from torch.utils import data
 
-from fedledger.files import read_file
+from fedledger.files import file_hash
 from fedledger.models.learner import Learner
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadCode, UnsupportedModel
 from fedledger.protocol.spec import Label, Spec
 from fedledger.tables.encoding import Dataset
-
-
-def code_hash(path: Path) -> str:
-    """Line ends are left out of it, since git changes them between systems."""
-    return hashlib.sha256(read_file(path).replace(b"\r\n", b"\n")).hexdigest()
-
-
-def require_code(spec: Spec, path: Path | None) -> Path:
-    if path is None:
-        raise BadInput(
-            "This task trains a model of the owner's own. Get its file from the owner, read it, and pass --code."
-        )
-    if (found := code_hash(path)) != spec.model.code:
-        raise BadInput(
-            f"{path} has hash {found}, and the task records {spec.model.code}. Get the right file from the owner."
-        )
-    return path
 
 
 def custom_learner(spec: Spec, path: Path, device: str) -> Learner:
     torch.default_generator.manual_seed(spec.seed)
     module = _call(path, "model")
     if not isinstance(module, torch.nn.Module):
-        raise BadInput(f"model() in {path} must return a torch.nn.Module, and returned {type(module).__name__}.")
+        raise BadCode(f"model() in {path} must return a torch.nn.Module, and returned {type(module).__name__}.")
     if any(tensor.dtype == torch.bfloat16 for tensor in module.state_dict().values()):
-        raise BadInput(
+        raise UnsupportedModel(
             f"The model in {path} holds bfloat16 tensors, which Flower cannot carry. Use float16 or float32."
         )
     return Learner(module, _function(path, "loss"), spec.data.label, device)
@@ -57,12 +39,12 @@ def load(loader: Path, path: Path, label: Label) -> Dataset:
     if isinstance(loaded, data.DataLoader):
         loaded = [torch.cat(part) for part in zip(*loaded, strict=True)]
     if not isinstance(loaded, tuple | list) or len(loaded) != 2 or not len(loaded[0]) == len(loaded[1]) > 0:
-        raise BadInput(f"load() in {loader} must give as many inputs as targets, and at least one, for {path}.")
+        raise BadCode(f"load() in {loader} must give as many inputs as targets, and at least one, for {path}.")
     features, targets = map(np.asarray, loaded)
     if not (np.isfinite(features).all() and np.isfinite(targets).all()):
-        raise BadInput(f"load() in {loader} gave numbers that are not finite for {path}.")
+        raise BadCode(f"load() in {loader} gave numbers that are not finite for {path}.")
     if label.classes and not np.isin(targets, range(len(label.classes))).all():
-        raise BadInput(f"The targets of {path} must be whole numbers from 0 to {len(label.classes) - 1}.")
+        raise BadCode(f"The targets of {path} must be whole numbers from 0 to {len(label.classes) - 1}.")
     return Dataset(features, targets.reshape(len(targets)).astype(np.int64 if label.classes else np.float64))
 
 
@@ -71,24 +53,24 @@ def _call(path: Path, name: str, *args: Any) -> Any:
     try:
         return function(*args)
     except Exception as error:
-        raise BadInput(f"{name}() in {path} failed: {type(error).__name__}: {error}") from error
+        raise BadCode(f"{name}() in {path} failed: {type(error).__name__}: {error}") from error
 
 
 def _function(path: Path, name: str) -> Callable[..., Any]:
     function: Callable[..., Any] | None = getattr(_module(path), name, None)
     if not callable(function):
-        raise BadInput(f"{path} defines no function {name}(). docs/custom-models.md lists what it needs.")
+        raise BadCode(f"{path} defines no function {name}(). docs/custom-models.md lists what it needs.")
     return function
 
 
 @cache
 def _module(path: Path) -> ModuleType:
-    found = importlib.util.spec_from_file_location(f"fedledger_user_{code_hash(path)[:12]}", path)
+    found = importlib.util.spec_from_file_location(f"fedledger_user_{file_hash(path).hex()[:12]}", path)
     if not found or not found.loader:
-        raise BadInput(f"{path} is not a Python file.")
+        raise BadCode(f"{path} is not a Python file.")
     module = sys.modules[found.name] = importlib.util.module_from_spec(found)
     try:
         found.loader.exec_module(module)
     except Exception as error:
-        raise BadInput(f"{path} cannot be imported: {type(error).__name__}: {error}") from error
+        raise BadCode(f"{path} cannot be imported: {type(error).__name__}: {error}") from error
     return module

@@ -6,8 +6,10 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
@@ -15,7 +17,7 @@ from filelock import FileLock, Timeout
 from fedledger.files import private_directory, write_private
 from fedledger.network.kubo import initialise, run_kubo, swarm_key_of
 from fedledger.network.process import Child, free_port
-from fedledger.protocol.errors import BadInput, Unavailable
+from fedledger.protocol.errors import NotAllowed, Unavailable
 
 _LONGEST_LOAN = 20
 
@@ -48,6 +50,12 @@ class Network:
     def require_running(self) -> None:
         for child in self.children:
             child.require_running()
+
+    def wait(self) -> NoReturn:
+        """Until one of its programs stops, which raises Unavailable."""
+        while True:
+            self.require_running()
+            time.sleep(1)
 
 
 def chain_directory(home: Path) -> Path:
@@ -104,9 +112,9 @@ def _borrowed(home: Path, options: Options) -> Network:
     except FileNotFoundError:
         raise Unavailable(f"The network of {home} is stopping. Try again in a moment.") from None
     if (options.chain and not network.rpc_url) or (options.ipfs and not network.ipfs_url):
-        raise BadInput(f"Another command runs only part of the network of {home}. Stop it, and try again.")
+        raise NotAllowed(f"Another command runs only part of the network of {home}. Stop it, and try again.")
     if options.ipfs and options.swarm_key not in (None, swarm_key_of(ipfs_directory(home))):
-        raise BadInput(
+        raise NotAllowed(
             f"The IPFS node of {home} was started before the home joined its consortium. Restart `network up`."
         )
     return network
@@ -123,7 +131,7 @@ def _start(stack: ExitStack, home: Path, options: Options) -> Network:
     children = []
     with ThreadPoolExecutor(1) as pool:
         node = run_kubo(ipfs_directory(home), api_port, options.swarm_listen, options.swarm_key)
-        kubo = pool.submit(stack.enter_context, node) if options.ipfs else None
+        kubo = pool.submit(copy_context().run, stack.enter_context, node) if options.ipfs else None
         if options.chain:
             from fedledger.network.chain import run_chain  # aiohttp is slow to import, and most homes have no chain
 

@@ -15,7 +15,7 @@ import aiohttp
 from aiohttp import web
 
 from fedledger.network.journal import Journal
-from fedledger.protocol.errors import BadInput, Unavailable
+from fedledger.protocol.errors import BadOption, Unavailable
 
 _READS = frozenset({
     "eth_accounts", "eth_blockNumber", "eth_call", "eth_chainId", "eth_estimateGas", "eth_feeHistory", "eth_gasPrice",
@@ -60,7 +60,7 @@ class Gateway:
         try:
             await web.TCPSite(self._runner, host, port).start()
         except OSError as error:
-            raise BadInput(
+            raise BadOption(
                 f"The chain cannot listen on {host}:{port}: {error.strerror}. Choose another address."
             ) from None
         if self._block_seconds:

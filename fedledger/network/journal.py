@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fedledger.files import write_private
-from fedledger.protocol.errors import BadInput, require_version
+from fedledger.protocol.errors import BadFile, require_version
 
 FORMAT = 1
 _TITLE = "fedledger-journal"
@@ -23,7 +23,7 @@ class Journal:
         title, *self._lines = content[: self._size].decode(errors="replace").splitlines() or [""]
         name, _, version = title.partition(" ")
         if name != _TITLE or not version.isdigit():
-            raise BadInput(f"{path} is not a chain journal. Restore it from a backup.")
+            raise BadFile(f"{path} is not a chain journal. Restore it from a backup.")
         require_version(str(path), int(version), FORMAT)
         self._descriptor = os.open(path, os.O_WRONLY)
         os.ftruncate(self._descriptor, self._size)

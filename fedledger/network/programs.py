@@ -5,12 +5,13 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from filelock import FileLock
 
+from fedledger.progress import notify
 from fedledger.protocol.errors import Unavailable
 
 FOUNDRY_VERSION = "1.7.1"
@@ -68,7 +69,9 @@ def conda_package(name: str, version: str) -> Path:
         records = await rattler.solve(["conda-forge"], [f"{name}={version}"], virtual_packages=platform)
         await rattler.install(records, prefix, cache_dir=_cache() / "downloads", show_progress=False)
 
-    return _installed(name, version, lambda prefix: asyncio.run(install(prefix)))
+    # In a thread of its own, since a notebook's main thread already runs an event loop.
+    with ThreadPoolExecutor(1) as pool:
+        return _installed(name, version, lambda prefix: pool.submit(asyncio.run, install(prefix)).result())
 
 
 def _installed(name: str, version: str, install: Callable[[Path], None]) -> Path:
@@ -77,7 +80,7 @@ def _installed(name: str, version: str, install: Callable[[Path], None]) -> Path
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{prefix}.lock"):
         if not complete.exists():
-            print(f"Installing {name} {version} into {prefix}", file=sys.stderr)
+            notify(f"Installing {name} {version} into {prefix}")
             shutil.rmtree(prefix, ignore_errors=True)
             prefix.mkdir()
             try:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fedledger.protocol.task import Address, Phase, has_seat, seats
+from fedledger.protocol.task import Address, Phase, Role, has_seat, seats
 from fedledger.runtime.view import TaskView
 
 
@@ -12,6 +12,66 @@ class Waiting:
     parties: list[Address]
     seconds_left: int | None
     """Below zero once the deadline has passed; none if the task has ended."""
+
+
+@dataclass(frozen=True)
+class Named:
+    name: str
+    address: Address
+
+
+@dataclass(frozen=True)
+class OwnPart:
+    role: str
+    standing: str
+    earned: int
+    """In wei, and not yet withdrawn."""
+    staked: bool
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a task stands.
+
+    Attributes:
+        task: Its number.
+        phase: Such as "enrolling", "train", "review" or "certified".
+        round: The current round, of so many `rounds`.
+        waiting_for: What must happen next, in words; `waiting_on` has the name and address of each who is awaited.
+        seconds_left: Until the deadline; below zero once that has passed, and None if there is none.
+        model_digest: The SHA-256 of the weights that stand, in hex.
+        contract: The address of the decision contract, once it is published.
+        you: This key's role, standing, pay and stake, if it has a stake to lose in the task.
+    """
+
+    task: int
+    phase: str
+    round: int
+    rounds: int
+    waiting_for: str
+    waiting_on: list[Named]
+    seconds_left: int | None
+    model_digest: str
+    contract: Address | None
+    you: OwnPart | None
+
+
+def status_of(view: TaskView, own: Address | None) -> Status:
+    progress, awaited, you = view.progress, waiting(view), None
+    if own and (member := view.member(own)).role not in (Role.NONE, Role.AUDITOR):
+        you = OwnPart(member.role.words, member.standing.words, member.earned, member.staked)
+    return Status(
+        task=view.id,
+        phase=progress.phase.words,
+        round=progress.round,
+        rounds=view.summary.terms.rounds,
+        waiting_for=awaited.what,
+        waiting_on=[Named(view.connection.identity(account).name, account) for account in awaited.parties],
+        seconds_left=awaited.seconds_left,
+        model_digest=progress.model_digest.hex(),
+        contract=view.connection.ledger.registry.published(view.id),
+        you=you,
+    )
 
 
 def waiting(view: TaskView) -> Waiting:
@@ -35,7 +95,7 @@ def waiting(view: TaskView) -> Waiting:
             parties = [summary.verifiers[seat] for seat in seats(progress.awaited)]
         case Phase.REVIEW:
             what = "the auditor's certificate"
-        case Phase.CERTIFIED if any(summary.code_hash) and not view.connection.ledger.registry.model_of(view.id):
+        case Phase.CERTIFIED if any(summary.code_hash) and not view.connection.ledger.registry.published(view.id):
             return Waiting("publication", [summary.owner], None)
         case _:
             return Waiting("nothing", [], None)

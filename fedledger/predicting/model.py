@@ -1,66 +1,156 @@
 """A published model's decisions on a table, in the table's own words."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from fedledger.decisions.contract import published_model
-from fedledger.decisions.engines.fixed_point import OutOfRange
+from fedledger.arguments import PathLike
+from fedledger.decisions.engines.fixed_point import BigInts, OutOfRange
 from fedledger.decisions.model_code import from_wad
 from fedledger.models import metrics
 from fedledger.models.explaining import contributions
-from fedledger.protocol.errors import BadInput
-from fedledger.protocol.task import ModelStatus
-from fedledger.runtime.blobs import TaskBlobs
-from fedledger.runtime.view import TaskView
+from fedledger.models.families import family_of
+from fedledger.predicting.model_file import Published, read_model_file, write_model_file
+from fedledger.protocol.decision import Floats
+from fedledger.protocol.errors import UnsupportedModel
 from fedledger.tables.encoding import encode_features, misfits
+from fedledger.tables.reading import Rows, as_table
 from fedledger.tables.table import Table
 
 
 @dataclass(frozen=True)
 class Answers:
-    predictions: list[Any]
-    """Each row's class as the schema spells it, or its number."""
-    scores: list[float]
-    """The margin of the second of two classes, or the chosen class's score among more."""
+    """What `fedledger predict` prints: a `table` with a line for each row, and `notes` on the input as a whole."""
+
+    table: pd.DataFrame
+    notes: list[str]
 
 
-class Predictor:
-    def __init__(self, view: TaskView) -> None:
-        self.contract = published_model(view.connection.ledger.registry, view.id)
-        self.schema = TaskBlobs(view, view.connection.store.get).spec.data
-        self._code, self._successor = self.contract.code, self.contract.successor()
-        if (status := self.contract.status()) != ModelStatus.ACTIVE:
-            raise BadInput(
-                (
-                    f"An auditor has stopped the model of task {view.id}: it is {status.words}. {self._succession()}"
-                ).strip()
-            )
+class Model:
+    """A published model. It answers on this machine, with the same integers as its contract.
 
-    def answer(self, table: Table, on_chain: bool = False) -> Answers:
+    Each method takes a DataFrame or a table's path, and finds the columns by name, in any order. The model does not
+    ask the chain again, so it cannot know that an auditor has since suspended it.
+
+    Example:
+        model = fedledger.load("model.zip")
+        classes = model.predict("new-patients.csv")
+        why = model.explain("new-patients.csv")
+
+    Attributes:
+        task: The number of the task that trained it.
+        contract: The address of its decision contract.
+        schema: Its label and columns.
+    """
+
+    def __init__(self, published: Published, ask_contract: Callable[[Floats], BigInts] | None = None) -> None:
+        self._published, self._ask_contract = published, ask_contract
+        self.task = published.code.provenance.task
+        self.contract = published.card.contract
+        self.schema = published.card.spec.data
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        """In the order of `predict_proba`'s columns. Whole numbers, and True and False, come back as such."""
+        names = self.schema.label.classes
+        if set(names) == {"False", "True"}:
+            return np.array([name == "True" for name in names])
+        if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names):
+            return np.array(list(map(int, names)))
+        return np.array(names, dtype=object)
+
+    def predict(self, rows: Rows, *, on_chain: bool = False) -> NDArray[Any]:
+        """Returns each row's class, or its number.
+
+        Args:
+            rows: A DataFrame or a path. The label may be absent.
+            on_chain: Whether to ask the contract, which shows the rows to the node.
+        """
+        answers = metrics.answers(self._scores(as_table(rows), on_chain), self.schema.label)
+        return self.classes[answers] if self.schema.label.classes else answers
+
+    def predict_proba(self, rows: Rows) -> Floats:
+        """Returns a probability for each row and class, from the scores as trained. They are not calibrated.
+
+        A regression has none, and nor has an SVM, whose scores are margins.
+
+        Args:
+            rows: A DataFrame or a path.
+        """
+        label = self.schema.label
+        if not (label.classes and family_of(self._published.card.spec).SCORES_ARE_LOG_ODDS):
+            raise UnsupportedModel("This model's scores are not log-odds of classes, so it gives no probabilities.")
+        scores = self._scores(as_table(rows))
+        # Training with class weights multiplies each class's odds by its weight.
+        logits = np.pad(scores, ((0, 0), (len(label.classes) - scores.shape[1], 0))) - np.log(label.weights or 1)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+    def explain(self, rows: Rows) -> pd.DataFrame:
+        """Returns `baseline`, a typical row's score, and `contribution:NAME` for each column. They add up to the score.
+
+        Args:
+            rows: A DataFrame, whose index is kept, or a path.
+        """
+        table = as_table(rows)
+        self._scores(table)  # names the cell of a row that cannot be answered
+        baseline, parts = contributions(self._published.code.scores, encode_features(table, self.schema), self.schema)
+        names = ["baseline", *(f"contribution:{column.name}" for column in self.schema.columns)]
+        index = rows.index if isinstance(rows, pd.DataFrame) else None
+        return pd.DataFrame(np.column_stack([baseline, parts]), index, names)
+
+    def answer(self, rows: Rows, *, on_chain: bool = False, explain: bool = False) -> Answers:
+        """Returns each row's `prediction`, as the schema spells it, and for classes its `score`.
+
+        Args:
+            rows: A DataFrame or a path.
+            on_chain: Whether to ask the contract, which shows the rows to the node.
+            explain: Whether to add the columns of `explain`.
+        """
+        table, label = as_table(rows), self.schema.label
+        scores = self._scores(table, on_chain)
+        answers = metrics.answers(scores, label)
+        found = pd.DataFrame(
+            {"prediction": np.array(label.classes, dtype=object)[answers] if label.classes else answers}
+        )
+        if label.classes:
+            found["score"] = scores.max(axis=1)
+        notes = misfits(table, self.schema)
+        if successor := self._published.card.successor:
+            notes.append(f"Its successor is the contract at {successor}.")
+        return Answers(found.join(self.explain(table)) if explain else found, notes)
+
+    def save(self, path: PathLike) -> None:
+        """Writes all that a prediction needs as one file, which `fedledger.load` reads.
+
+        Args:
+            path: It ends in .zip. A file of another kind is never replaced.
+        """
+        write_model_file(Path(path), self._published)
+
+    def _scores(self, table: Table, on_chain: bool = False) -> Floats:
+        ask = self._ask_contract if on_chain else self._published.code.integer_scores
+        if ask is None:
+            raise UnsupportedModel("A model from a file has no chain to ask. Leave `on_chain` out, or use a home.")
         try:
-            scores = from_wad(
-                (self.contract if on_chain else self._code).integer_scores(encode_features(table, self.schema))
-            )
+            return from_wad(ask(encode_features(table, self.schema)))
         except OutOfRange as error:
             column = self.schema.feature_columns[error.feature or 0]
-            raise table.problem(error.row, column, "the number is outside the model's range. Check its unit") from None
-        label = self.schema.label
-        answers = metrics.answers(scores, label)
-        predictions = np.array(label.classes, dtype=object)[answers] if label.classes else answers
-        return Answers(predictions.tolist(), scores.max(axis=1).tolist())
+            raise table.problem(
+                error.index, column, "the number is outside the model's range. Check its unit"
+            ) from None
 
-    def explain(self, table: Table) -> dict[str, list[float]]:
-        baseline, parts = contributions(self._code.scores, encode_features(table, self.schema), self.schema)
-        by_column = {
-            f"contribution:{column.name}": part.tolist()
-            for column, part in zip(self.schema.columns, parts.T, strict=True)
-        }
-        return {"baseline": baseline.tolist(), **by_column}
 
-    def notes(self, table: Table) -> list[str]:
-        return [*misfits(table, self.schema), *filter(None, [self._succession()])]
+def load(path: PathLike) -> Model:
+    """Reads a model's file. It needs no home, chain or network.
 
-    def _succession(self) -> str:
-        return f"Its successor is the contract at {self._successor}." if self._successor else ""
+    Args:
+        path: What `Model.save` or `fedledger export` wrote.
+    """
+    return Model(read_model_file(Path(path)))

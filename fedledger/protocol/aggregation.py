@@ -8,7 +8,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from fedledger.protocol.task import WHOLE
+from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import Entry
 
 Weights = dict[str, NDArray[Any]]

@@ -28,6 +28,8 @@ class Group(Record):
 
 
 class Evaluation(Record):
+    """A model's `figures` on so many `rows`, each with its `value`, `low` and `high`, overall and in `groups`."""
+
     rows: int
     figures: dict[str, Figure]
     constant: float

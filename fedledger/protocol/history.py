@@ -1,11 +1,12 @@
 """A task's events, folded into rounds. The roles, the audit and the dashboard all read a task through this."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fedledger.protocol.task import Address, Cid
-from fedledger.protocol.verdict import Entry, Verdict
+from fedledger.protocol.errors import Unavailable
+from fedledger.protocol.task import Address, Cid, Standing
+from fedledger.protocol.verdict import Entry, Reason, Verdict
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,11 @@ class Round:
         """The agreed entry for each trainer's seat; none in a round that reached no verdict."""
         return dict(zip(self.updates, self.verdict.entries, strict=True)) if self.verdict else {}
 
+    def opened(self) -> list[int]:
+        """The seats whose updates the verifiers could fetch and open."""
+        unopened = (Reason.UNAVAILABLE, Reason.MALFORMED)
+        return [seat for seat, entry in self.entries().items() if entry.reason not in unopened]
+
 
 @dataclass
 class History:
@@ -67,8 +73,14 @@ class History:
         return self.rounds.get(number) or Round(number)
 
     def model_before(self, number: int) -> bytes | None:
-        """The digest of the model from which a round started."""
+        """The digest of the model from which a round started. Round 0 started from none."""
         return self.round(number - 1).digest
+
+    def base_of(self, number: int) -> bytes:
+        """The same, for a round that must have one."""
+        if (base := self.model_before(number)) is None:
+            raise Unavailable("The node's logs lack the previous round, as they may during a reorganisation.")
+        return base
 
     def named(self, *names: str) -> Iterator[Event]:
         return (event for event in self.events if event.name in names)
@@ -76,9 +88,17 @@ class History:
     def last(self, *names: str) -> Event | None:
         return next((event for event in reversed(self.events) if event.name in names), None)
 
-    def open_appeals(self) -> list[Address]:
-        latest = {event.args["account"]: event.name for event in self.named("Appealed", "Cleared", "Slashed")}
-        return [account for account, name in latest.items() if name == "Appealed"]
+    def open_cases(self) -> dict[Address, Standing]:
+        opening = {"Punished": Standing.PUNISHED, "Appealed": Standing.APPEALED}
+        latest = {event.args["account"]: event.name for event in self.named(*opening, "Cleared", "Slashed")}
+        return {account: opening[name] for account, name in latest.items() if name in opening}
+
+    def erased_updates(self, trainers: Sequence[Address]) -> set[Cid]:
+        """Only what verifiers read as the sender's own: a trainer can log any CID, and must not get others' erased."""
+        asked = {trainers.index(event.args["account"]) for event in self.named("ErasureRequested")}
+        return {
+            record.updates[seat].cid for record in self.rounds.values() for seat in record.opened() if seat in asked
+        }
 
     def copies(self, digest: bytes) -> list[Cid]:
         """Where a model is said to be stored, the latest copy first, since it is encrypted for the latest roster."""

@@ -1,19 +1,24 @@
 """What a task trains, as the owner proposes it. It is public: trainers read it before they join."""
 
-from typing import Annotated, Literal, Self, TypeVar
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from fedledger.protocol.errors import BadInput, require_version
+from fedledger.protocol import format1
+from fedledger.protocol.errors import BadFile, BadInput, require_version
 
-FORMAT = 1
+FORMAT = 2
+CURRENT_RULE = 1
 MAX_SPEC_BYTES = 4 * 2**20
 MAX_CLASSES = 200
 MAX_FEATURES = 5000
 MAX_BLOB_BYTES = 2**30
 
-Family = Literal["linear", "mlp", "svm", "custom"]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+Ether = Annotated[Decimal, Field(ge=0, le=100_000, decimal_places=18)]
+Seconds = Annotated[int, Field(ge=1, le=365 * 86_400)]
 
 
 class Record(BaseModel):
@@ -81,7 +86,7 @@ class Schema(Record):
 
 
 class Architecture(Record):
-    family: Family = "mlp"
+    family: str = Field(default="mlp", pattern="^[a-z][a-z0-9_-]{0,31}$")
     hidden: tuple[Annotated[int, Field(ge=1)], ...] = Field(default=(32,), min_length=1, max_length=16)
     centres: int = Field(default=200, ge=1, le=5000)
     code: Digest | None = None
@@ -98,12 +103,20 @@ class Recipe(Record):
     max_gradient: float = Field(default=1, gt=0)
 
 
+class RuleChoice(Record):
+    """The scoring rule by which a task is judged, and by which an audit replays it."""
+
+    version: int = CURRENT_RULE
+    parameters: dict[str, int | float] = {}
+
+
 class Spec(Record):
     format: int = FORMAT
     purpose: str = Field(min_length=1, max_length=10_000)
     data: Schema
     model: Architecture = Architecture()
     recipe: Recipe = Recipe()
+    rule: RuleChoice = RuleChoice()
     seed: int = Field(default=0, ge=0, lt=2**63)
     group: str | None = None
     """The column across whose groups the auditor compares quality."""
@@ -115,12 +128,14 @@ class Spec(Record):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        is_custom = self.model.family == "custom"
-        if is_custom != bool(self.model.code) or is_custom == bool(self.data.columns):
-            raise ValueError(
-                "a custom model needs its code's hash and no columns; the other families, columns and no hash"
-            )
+        if bool(self.model.code) == bool(self.data.columns):
+            raise ValueError("a model needs either columns, or the hash of the code that loads its rows")
         return self
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, stored: Any) -> Any:
+        return format1.spec(stored) if format1.is_of(stored) else stored
 
 
 class _Versioned(BaseModel):
@@ -130,7 +145,7 @@ class _Versioned(BaseModel):
 R = TypeVar("R", bound=Record)
 
 
-def parse(kind: type[R], content: bytes | str | dict[str, object], what: str) -> R:
+def parse(kind: type[R], content: bytes | str | dict[str, object], what: str, refusal: type[BadInput] = BadFile) -> R:
     """Read JSON or a mapping. The version is checked first, since a newer format may fail in any other way."""
 
     def read(model: type[BaseModel]) -> BaseModel:
@@ -143,7 +158,7 @@ def parse(kind: type[R], content: bytes | str | dict[str, object], what: str) ->
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
-        raise BadInput(
+        raise refusal(
             f"{what} is not valid: {place}{': ' * bool(place)}{first['msg'].removeprefix('Value error, ')}."
         ) from None
     assert isinstance(record, kind)

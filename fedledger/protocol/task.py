@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NewType
 
+from fedledger.protocol.units import ETHER, WHOLE
+
 MAX_TRAINERS = 128
 MAX_VERIFIERS = 15
 MAX_ROUNDS = 10_000
-WHOLE = 10_000
-ETHER = 10**18
 EMBEDDED_CHAIN_ID = 7_331_001
 NO_DIGEST = bytes(32)
 
 Address = str
+NO_ADDRESS = "0x" + "00" * 20
 Cid = NewType("Cid", bytes)
 """The SHA-256 digest inside a dag-pb CID, which is all that the chain stores of it."""
 
@@ -201,10 +202,6 @@ class Member:
 def data_commitment(salt: bytes, file_hash: bytes) -> bytes:
     """Salted, so that nobody can test a guess at a file against the chain."""
     return hashlib.sha256(salt + file_hash).digest()
-
-
-def in_ether(wei: int) -> str:
-    return f"{wei / ETHER:.6f}".rstrip("0").rstrip(".") + " ETH"
 
 
 def has_seat(bitmap: int, seat: int) -> bool:

@@ -67,7 +67,7 @@ def pinning(connection: Connection) -> Fetch:
 
 class TaskBlobs:
     def __init__(self, task: TaskRecord, fetch: Fetch, secret: SecretKey | None = None) -> None:
-        self._task, self._fetch = task, fetch
+        self._task, self.fetch = task, fetch
         self._own_keys = [secret] if secret else []
         self._recent_models: dict[bytes, Weights] = {}
 
@@ -83,7 +83,7 @@ class TaskBlobs:
 
     @cached_property
     def spec(self) -> Spec:
-        return parse(Spec, self._fetch(self._task.summary.terms.spec, MAX_SPEC_BYTES, None), "The task's spec")
+        return parse(Spec, self.fetch(self._task.summary.terms.spec, MAX_SPEC_BYTES, None), "The task's spec")
 
     @cached_property
     def task_key(self) -> SecretKey:
@@ -105,7 +105,7 @@ class TaskBlobs:
         return self.findings_at(ending.args["report"]) if ending and ending.args["report"] != NO_CID else None
 
     def findings_at(self, cid: Cid) -> Findings:
-        return parse(Findings, self._fetch(cid, MAX_FINDINGS_BYTES, None), "The auditor's findings")
+        return parse(Findings, self.fetch(cid, MAX_FINDINGS_BYTES, None), "The auditor's findings")
 
     def sealed_code(self, findings: Findings) -> tuple[bytes, list[bytes]]:
         """The decision contract's code and its shards."""
@@ -164,4 +164,4 @@ class TaskBlobs:
     def _open(
         self, cid: Cid, limit: int, label: envelope.Label, keys: list[SecretKey], seconds: float | None = None
     ) -> Weights:
-        return envelope.unwrap(decrypt(self._fetch(cid, limit, seconds), keys), label)
+        return envelope.unwrap(decrypt(self.fetch(cid, limit, seconds), keys), label)

@@ -12,7 +12,7 @@ from fedledger.contracts.data import Regression
 from fedledger.contracts.governance import CONTRACTS_VERSION, Consortium, Ledger, ModelRegistry, Tasks
 from fedledger.network.embedded import Network, Options, embedded_network, hosts_chain
 from fedledger.network.process import is_listening
-from fedledger.protocol.errors import BadInput, require_version
+from fedledger.protocol.errors import BadOption, require_version
 from fedledger.protocol.task import Address, Participant
 from fedledger.runtime.home import ConsortiumFile, Home
 from fedledger.storage.ipfs import BlobStore
@@ -35,13 +35,13 @@ class Connection:
         url = self.own_network().rpc_url if hosts_chain(self.home.path) else os.environ.get(RPC_URL_VARIABLE)
         chain = Chain.at(url or known.rpc_url, known.confirmations)
         if chain.id != known.chain_id:
-            raise BadInput(
+            raise BadOption(
                 f"The node serves chain {chain.id}, and the consortium is on chain {known.chain_id}. Check its URL."
             )
         ledger = Ledger(
             chain, Consortium(chain, known.consortium), Tasks(chain, known.tasks), ModelRegistry(chain, known.registry)
         )
-        require_version("The consortium's contracts", ledger.consortium.call("VERSION"), CONTRACTS_VERSION)
+        require_version("The consortium's contracts", ledger.consortium.version(), CONTRACTS_VERSION)
         return ledger
 
     @cached_property

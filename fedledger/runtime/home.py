@@ -9,7 +9,7 @@ from eth_utils.address import to_checksum_address
 from pydantic import Field
 
 from fedledger.files import read_file, write_private
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadKey, NotAllowed, NotFound
 from fedledger.protocol.findings import Findings
 from fedledger.protocol.spec import Digest, Record, parse
 from fedledger.protocol.task import Address
@@ -78,12 +78,12 @@ class Home:
 
     def stored_key(self) -> dict[str, Any]:
         if not self.key_file.exists():
-            raise BadInput(f"{self.path} has no key. Check --home, or run `fedledger keys new`.")
+            raise BadKey(f"{self.path} has no key. Check `home`, or run `fedledger keys new`.")
         try:
             stored: dict[str, Any] = json.loads(self.key_file.read_bytes())
             to_checksum_address(stored["address"])
         except (ValueError, KeyError, TypeError):
-            raise BadInput(f"{self.key_file} is not an Ethereum keystore file. Restore it from a backup.") from None
+            raise BadKey(f"{self.key_file} is not an Ethereum keystore file. Restore it from a backup.") from None
         return stored
 
     def address(self) -> Address:
@@ -94,9 +94,9 @@ class Home:
 
     def consortium(self) -> ConsortiumFile:
         if not self.consortium_file.exists():
-            raise BadInput(
-                f"{self.path} belongs to no consortium yet. Check --home, or run `fedledger demo`, `simulate`, "
-                "`auditor deploy` or `register --consortium FILE` first."
+            raise NotFound(
+                f"{self.path} belongs to no consortium yet. Check `home`, or run `fedledger demo`, `simulate`, "
+                "`auditor deploy` or `register` first."
             )
         return read_consortium(self.consortium_file)
 
@@ -105,7 +105,7 @@ class Home:
         if self.consortium_file.exists():
             known = self.consortium()
             if (known.chain_id, known.tasks) != (consortium.chain_id, consortium.tasks):
-                raise BadInput(f"{self.path} already belongs to another consortium. Use another --home.")
+                raise NotAllowed(f"{self.path} already belongs to another consortium. Use another `home`.")
         write_private(self.consortium_file, consortium.model_dump_json(indent=1))
 
     def node_config(self, task: int) -> NodeConfig:

@@ -11,7 +11,7 @@ from eth_account import Account
 from eth_account.signers.local import LocalAccount
 
 from fedledger.files import read_file, write_private
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadKey, NotAllowed
 from fedledger.protocol.task import EMBEDDED_CHAIN_ID, Address
 from fedledger.runtime.home import Home
 from fedledger.storage.encryption import SecretKey
@@ -37,21 +37,25 @@ class Keys:
         """A secret that a backup of the key file alone can restore."""
         return hmac.digest(self.account.key, "/".join(["fedledger", *map(str, purpose)]).encode(), "sha256")
 
+    def data_salt(self, scope: str) -> bytes:
+        """Hides the hash of a trainer's file in its commitment."""
+        return self.derive("data", scope)
+
     def require_fit_for(self, chain_id: int) -> None:
         if self.development and chain_id != EMBEDDED_CHAIN_ID:
-            raise BadInput(
+            raise BadKey(
                 f"This home has a development key, which is refused on chain {chain_id}. "
-                "Make a key with `fedledger keys new` in another --home."
+                "Make a key with `fedledger keys new` in another `home`."
             )
 
 
 def create(home: Home, password: Callable[[], str]) -> Keys:
     if home.key_file.exists():
-        raise BadInput(
-            f"{home.key_file} already holds the key of {home.address()}. It is never replaced; use another --home."
+        raise BadKey(
+            f"{home.key_file} already holds the key of {home.address()}. It is never replaced; use another `home`."
         )
     if len(chosen := password()) < LEAST_PASSWORD_LENGTH:
-        raise BadInput(f"The password must have at least {LEAST_PASSWORD_LENGTH} characters.")
+        raise BadKey(f"The password must have at least {LEAST_PASSWORD_LENGTH} characters.")
     account = Account.create()
     write_private(home.key_file, json.dumps(account.encrypt(chosen)))
     return Keys(account)
@@ -61,7 +65,7 @@ def development_keys(home: Home) -> Keys:
     """The home's development key, made if it has no key at all."""
 
     def refuse() -> str:
-        raise BadInput(f"{home.path} is a real participant's home. Give this command a --home of its own.")
+        raise NotAllowed(f"{home.path} is a real participant's home. Give this command a `home` of its own.")
 
     if not home.key_file.exists():
         account = Account.create()
@@ -77,7 +81,7 @@ def unlock(home: Home, password: Callable[[], str]) -> Keys:
     try:
         return Keys(Account.from_key(Account.decrypt(stored, given)))
     except (ValueError, KeyError):
-        raise BadInput(f"The password does not open {home.key_file}.") from None
+        raise BadKey(f"The password does not open {home.key_file}.") from None
 
 
 def read_password(path: Path) -> str:

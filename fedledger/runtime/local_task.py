@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fedledger.models import metrics
-from fedledger.models.families import build_learner
+from fedledger.models.families import family_of
 from fedledger.models.learner import Learner
 from fedledger.models.robustness import quality_under_attack
 from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import Weights
-from fedledger.protocol.errors import BadInput, Unavailable
+from fedledger.protocol.errors import UnsupportedModel
 from fedledger.protocol.findings import Point
 from fedledger.protocol.history import History
 from fedledger.protocol.task import Terms
 from fedledger.protocol.verdict import Reason, Verdict
-from fedledger.rules.v1.judge import Judge
+from fedledger.rules import rule_of
+from fedledger.rules.base import Judge, Rule
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.home import NodeConfig
 from fedledger.storage.envelope import size_limit
@@ -30,24 +31,28 @@ class LocalTask:
 
     @cached_property
     def learner(self) -> Learner:
-        learner = build_learner(self.blobs.spec, self.node.code, self.node.device)
+        learner = family_of(self.blobs.spec).learner(self.node.code, self.node.device)
         # Under a false limit, honest updates would count as oversized and be punished.
         if size_limit(learner.weights()) != self.blobs.spec.blob_bytes:
-            raise BadInput("The task states another size than its model has. The owner must propose it again.")
+            raise UnsupportedModel("The task states another size than its model has. The owner must propose it again.")
         return learner
 
     @cached_property
     def initial_weights(self) -> Weights:
         """From a module of their own, since training and judging write over the learner's."""
-        return build_learner(self.blobs.spec, self.node.code).weights()
+        return family_of(self.blobs.spec).learner(self.node.code).weights()
 
     @cached_property
     def verification(self) -> Dataset:
         return Dataset(**self.blobs.verification_set())
 
     @cached_property
+    def rule(self) -> Rule:
+        return rule_of(self.blobs.spec.rule)
+
+    @cached_property
     def judge(self) -> Judge:
-        return Judge(self.learner, self.learner.examples(self.verification), noisy=bool(self.terms.epsilon))
+        return self.rule.judge(self.learner, self.learner.examples(self.verification), bool(self.terms.epsilon))
 
     def train_config(self, round_number: int) -> TrainConfig:
         return TrainConfig(self.blobs.spec.recipe, round_number, self.terms.rounds, self.blobs.spec.seed)
@@ -56,9 +61,7 @@ class LocalTask:
         self, history: History, round_number: int, updates: Iterable[Weights | Reason], slack: float = 1
     ) -> Verdict:
         # Read before any update, so that trouble with these is never blamed on a trainer.
-        base, before = history.model_before(round_number), history.model_before(round_number - 1)
-        if base is None:
-            raise Unavailable("The node's logs lack the previous round, as they may during a reorganisation.")
+        base, before = history.base_of(round_number), history.model_before(round_number - 1)
         previous, model, _ = self.blobs.model(before) if before else None, self.blobs.model(base), self.blobs.task_key
         return self.judge.verdict(model, previous, updates, self.train_config(round_number), slack)
 

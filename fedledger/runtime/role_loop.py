@@ -4,48 +4,27 @@ A role keeps nothing that the chain or its outbox cannot give back, so a restart
 are all the same case.
 """
 
-import logging
 import time
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
 
+from fedledger.contracts.binding import Transaction
+from fedledger.contracts.governance import PHASE_CHANGE_GAS
+from fedledger.progress import notify, notify_round
 from fedledger.protocol.aggregation import Weights
-from fedledger.protocol.errors import BadBlob, Reverted, Unavailable
 from fedledger.protocol.task import Cid, Phase, Role, Standing, seats
 from fedledger.runtime.blobs import MODEL, TaskBlobs, seal
 from fedledger.runtime.connection import Connection
 from fedledger.runtime.keys import Keys
+from fedledger.runtime.retry import is_outage, retry
 from fedledger.runtime.view import TaskView
 
-log = logging.getLogger("fedledger")
+if TYPE_CHECKING:
+    from fedledger.runtime.local_task import LocalTask
 
-T = TypeVar("T")
-
-_FIRST_PAUSE = 0.02
-_LONGEST_PAUSE = 3.0
 _LONGEST_GRACE = 60
 _TURN_TO_ADVANCE = (Role.OWNER, Role.VERIFIER, Role.AUDITOR, Role.TRAINER)
-
-
-def patiently(
-    step: Callable[[], T], connection: Connection, recover: Callable[[Exception], None] = lambda _: None
-) -> T:
-    """Repeats a step until it works. Whatever may pass, such as an outage or a full disk, is waited out."""
-    failure: Exception | None = None
-    pause, said = _FIRST_PAUSE, ""
-    while True:
-        try:
-            if failure:
-                connection.revive()
-                recover(failure)
-            return step()
-        except (Reverted, Unavailable, BadBlob, OSError) as error:
-            # A first revert usually means only that another member acted sooner.
-            if str(error) != said and (failure or not isinstance(error, Reverted)):
-                log.warning("%s Trying again.", said := str(error))
-            failure = error
-            time.sleep(pause)
-            pause = min(_LONGEST_PAUSE, 3 * pause)
 
 
 class RoleLoop:
@@ -56,12 +35,18 @@ class RoleLoop:
     def __init__(self, connection: Connection, keys: Keys, task: int) -> None:
         self.connection, self.keys = connection, keys
         self.view = TaskView(connection, task, self.EVENTS)
-        self.seat = self.view.seat_of(keys.address, self.ROLE)
+        self.seat = self.view.member_as(keys.address, self.ROLE).seat
         self.blobs = TaskBlobs.of(self.view, keys.secret)
         self.node = connection.home.node_config(task)
         self.directory = connection.home.task_directory(task)
         self._overdue: tuple[int, float] | None = None
         self._checked_standing: tuple[int, Phase] | None = None
+
+    @cached_property
+    def local_task(self) -> "LocalTask":
+        from fedledger.runtime.local_task import LocalTask  # imports torch, which an owner does without
+
+        return LocalTask(self.blobs, self.view.summary.terms, self.node)
 
     def act(self) -> bool:
         """Do the one thing that is due, and say whether there was one."""
@@ -75,10 +60,10 @@ class RoleLoop:
 
         def recover(error: Exception) -> None:
             self.view.refresh()
-            if isinstance(error, Unavailable | OSError):
+            if is_outage(error):
                 self._overdue = None
 
-        while not until() and not patiently(self._step, self.connection, recover):
+        while not until() and not retry(self._step, self.connection, recover):
             pass
 
     def catch_up(self) -> None:
@@ -86,8 +71,8 @@ class RoleLoop:
         while self._appeal() or self.act():
             self.view.refresh()
 
-    def send(self, function: str, *args: Any) -> None:
-        self.view.tasks.act(self.keys.account, function, self.view.id, *args)
+    def send(self, transaction: Transaction) -> None:
+        transaction.send(self.keys.account, PHASE_CHANGE_GAS)
 
     def store_model(self, model: Weights) -> Cid:
         """A copy for the round's roster and for all who hold the task's key."""
@@ -112,8 +97,8 @@ class RoleLoop:
             return False
         member = self.view.member(self.keys.address)
         if member.standing == Standing.PUNISHED and self.view.time <= member.case_deadline:
-            self.send("appeal")
-            log.warning("Punished in task %d, and appealed. An auditor's replay will decide.", self.view.id)
+            self.send(self.view.tasks.appeal(self.view.id))
+            notify(f"Punished in task {self.view.id}, and appealed. An auditor's replay will decide.", warning=True)
             return True
         self._checked_standing = moment
         return False
@@ -129,6 +114,6 @@ class RoleLoop:
         turn = 1 + _TURN_TO_ADVANCE.index(self.ROLE) / 4 + self.seat / 16
         if time.monotonic() - self._overdue[1] < turn * min(progress.phase_seconds / 4, _LONGEST_GRACE):
             return False
-        self.send("advance")
-        log.info("Round %d: ended the %s phase, whose deadline had passed.", progress.round, progress.phase.words)
+        self.send(self.view.tasks.advance(self.view.id))
+        notify_round(progress.round, f"ended the {progress.phase.words} phase, whose deadline had passed")
         return True

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from fedledger.contracts.binding import Contract
 from fedledger.contracts.governance import Tasks
-from fedledger.protocol.errors import BadInput, Unavailable
+from fedledger.protocol.errors import NotAllowed, NotFound, Unavailable
 from fedledger.protocol.history import History, Round
 from fedledger.protocol.task import Address, Member, Phase, Policy, Role, Summary, seats
 from fedledger.runtime.connection import Connection
@@ -40,10 +40,10 @@ class TaskView:
     def __init__(self, connection: Connection, task: int | None = None, events: Collection[str] = ()) -> None:
         """By default the latest task, and all its events."""
         self.connection = connection
-        self.id = self.tasks.count() if task is None else task
+        self.id = self.tasks.task_count() if task is None else task
         if task is None and not self.id:
-            raise BadInput("This consortium has no task yet. An owner makes one with `coordinator propose`.")
-        self.progress, self.time = self.tasks.progress(self.id)
+            raise NotFound("This consortium has no task yet. An owner makes one with `coordinator propose`.")
+        self.progress, self.time = self.tasks.state(self.id)
         self._summary: Summary | None = None
         self._history: History | None = None
         self._feed = EventFeed(self.summary.proposed_block - _REORGANISATION_DEPTH, self.id, events)
@@ -58,7 +58,7 @@ class TaskView:
 
     def refresh(self) -> None:
         before = self.progress
-        self.progress, self.time = self.tasks.progress(self.id)
+        self.progress, self.time = self.tasks.state(self.id)
         self._history = None
         # While training runs, only a trainer's arrival changes what roles read from the summary.
         seated = (before.enrolled, before.roster) == (self.progress.enrolled, self.progress.roster)
@@ -102,18 +102,18 @@ class TaskView:
     def member(self, account: Address) -> Member:
         return self.tasks.member(self.id, account)
 
-    def seat_of(self, account: Address, role: Role) -> int:
+    def member_as(self, account: Address, role: Role) -> Member:
         member = self.member(account)
         if member.role != role:
-            raise BadInput(
-                f"{account} is no {role.words} of task {self.id}. Check --task and --home, or join it first."
+            raise NotAllowed(
+                f"{account} is no {role.words} of task {self.id}. Check `task` and `home`, or join it first."
             )
-        return member.seat
+        return member
 
 
 def latest_task_of(connection: Connection, account: Address) -> int | None:
     tasks = connection.ledger.tasks
-    return next((task for task in range(tasks.count(), 0, -1) if tasks.member(task, account).role), None)
+    return next((task for task in range(tasks.task_count(), 0, -1) if tasks.member(task, account).role), None)
 
 
 def scope_of(chain_id: int, tasks: Address, task: int) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from fedledger.models import metrics
-from fedledger.models.families import build_learner, load_rows
-from fedledger.models.training import TrainConfig, train
+from fedledger.models.families import family_of
+from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.task import Role
+from fedledger.rules import rule_of
 from fedledger.simulation import faults
 from fedledger.simulation.plan import Run
 from fedledger.tables.encoding import Dataset
@@ -24,8 +25,8 @@ def weighted_mean(updates: Sequence[Weights], shares: Sequence[float]) -> Weight
 def baselines(run: Run) -> dict[str, float]:
     """Accuracy or R² on the certification set. Of the faults, it mirrors those that poison rows."""
     spec, rounds, trainers = run.plan.task.spec(), run.plan.task.terms.rounds, run.plan.with_role(Role.TRAINER)
-    learner = build_learner(spec)
-    initial, test = learner.weights(), load_rows(spec, run.auditor_rows("certification"))[0]
+    learner, train = family_of(spec).learner(), rule_of(spec.rule).train
+    initial, test = learner.weights(), family_of(spec).load_rows(run.auditor_rows("certification"))[0]
 
     def averaged(sites: list[Dataset]) -> float:
         model, examples = initial, [learner.examples(site) for site in sites]
@@ -36,7 +37,7 @@ def baselines(run: Run) -> dict[str, float]:
         return metrics.headline(test.targets, learner.scores(model, test.features), spec.data.label)
 
     sites = {
-        party: faults.poisoned(party.fault or "", load_rows(spec, run.rows_of(party))[0], spec.data)
+        party: faults.poisoned(party.fault or "", family_of(spec).load_rows(run.rows_of(party))[0], spec.data)
         for party in trainers
     }
     honest = {party.name: site for party, site in sites.items() if not party.fault}
@@ -47,5 +48,5 @@ def baselines(run: Run) -> dict[str, float]:
         "plain averaging of all trainers": averaged(list(sites.values())),
         "pooled training on the honest rows": averaged([pooled]),
         **{f"{name} alone": averaged([site]) for name, site in honest.items()},
-        "the verification set alone": averaged([load_rows(spec, run.auditor_rows("verification"))[0]]),
+        "the verification set alone": averaged([family_of(spec).load_rows(run.auditor_rows("verification"))[0]]),
     }

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from fedledger.coordinator.loop import OwnerLoop
-from fedledger.models.families import load_rows
+from fedledger.models.families import family_of
 from fedledger.models.learner import Examples
-from fedledger.models.training import train
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.history import Round
-from fedledger.protocol.task import WHOLE, Cid
+from fedledger.protocol.task import Cid
+from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import Entry, Verdict
 from fedledger.runtime.blobs import seal
 from fedledger.simulation import faults
@@ -32,7 +32,7 @@ class CheatingTrainer(TrainerLoop):
     @cached_property
     def _honest_examples(self) -> list[Examples]:
         files = self.honest_files if self.fault in faults.KNOWS_HONEST_STEPS else []
-        return [self.local_task.learner.examples(load_rows(self.blobs.spec, path)[0]) for path in files]
+        return [self.local_task.learner.examples(family_of(self.blobs.spec).load_rows(path)[0]) for path in files]
 
     def rows(self, loaded: Dataset) -> Dataset:
         return faults.poisoned(self.fault, loaded, self.blobs.spec.data)
@@ -40,7 +40,8 @@ class CheatingTrainer(TrainerLoop):
     def update(self, model: Weights) -> Weights:
         flat, config = faults.flatten(model), self.local_task.train_config(self.view.progress.round)
         honest = [
-            train(self.local_task.learner, model, rows, config, seat) for seat, rows in enumerate(self._honest_examples)
+            self.local_task.rule.train(self.local_task.learner, model, rows, config, seat)
+            for seat, rows in enumerate(self._honest_examples)
         ]
         known = faults.Knowledge(
             model=flat,

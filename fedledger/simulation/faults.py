@@ -63,6 +63,7 @@ def faulty_step(kind: str, known: Knowledge, rng: np.random.Generator) -> Floats
         "alie": lambda: jittered(honest.mean(axis=0) - 1.5 * honest.std(axis=0)),
         "ipm": lambda: jittered(-2 * honest.mean(axis=0)),
         "backdoor5": lambda: 5 * known.own_step,
+        "inflate": lambda: 100 * known.own_step,
         "free": lambda: np.zeros(size),
         "free-noisy": lambda: np.median(np.linalg.norm(honest, axis=1)) * rng.normal(size=size) / size**0.5,
         "copy": lambda: rng.choice(honest),

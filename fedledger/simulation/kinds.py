@@ -1,4 +1,4 @@
-"""The faults that `simulate --faulty` offers."""
+"""The faults that a simulation offers."""
 
 LEARNING_FAULTS = {
     "flip": "trains on flipped labels",
@@ -14,7 +14,7 @@ LEARNING_FAULTS = {
     "copy": "sends an honest trainer's step",
     "copy-noisy": "sends an honest trainer's step with 30% noise",
     "replay": "sends the model's last step with 30% noise",
-    "inflate": "trains honestly, and claims a hundred times its rows",
+    "inflate": "sends its step a hundred times as long, to weigh as a hundred times its rows would",
     "nan": "sends numbers that are not finite",
 }
 BLOB_FAULTS = {

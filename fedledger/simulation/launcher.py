@@ -18,6 +18,7 @@ import pyarrow.parquet  # noqa: F401  (imported once here, not by every trainer)
 import torch
 
 from fedledger.files import write_private
+from fedledger.protocol import errors
 from fedledger.protocol.errors import FedledgerError
 from fedledger.protocol.task import Role
 from fedledger.runtime.connection import connect
@@ -41,8 +42,7 @@ def stages(run: Run) -> list[Sequence[Step]]:
         [(Steps.join, party) for party in run.plan.with_role(Role.VERIFIER)],
         *([(Steps.join, party)] for party in run.plan.with_role(Role.TRAINER)),
         [(Steps.take_part, party) for party in (None, *parties)],
-        [(Steps.settle, None), *comparison],
-        [(Steps.leave, party) for party in parties],
+        [*((Steps.leave, party) for party in parties), *comparison],
     ]
 
 
@@ -54,9 +54,9 @@ def perform(run: Run, step: Callable[[Steps], None], party: Party | None) -> Non
         with connect(home) as connection:
             step(Steps(run, party, connection, development_keys(home)))
     except FedledgerError as error:
-        write_private(
-            run.file("failure.json"), json.dumps({"message": f"{name}: {error}", "exit_code": error.exit_code})
-        )
+        # The nearest kind that the watching process can raise again from a message alone.
+        kind = next(k for k in type(error).__mro__ if k.__module__ == errors.__name__ and k is not errors.Reverted)
+        write_private(run.file("failure.json"), json.dumps({"message": f"{name}: {error}", "kind": kind.__name__}))
         sys.exit(error.exit_code)
 
 

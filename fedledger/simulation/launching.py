@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from fedledger.files import private_directory, write_private
 from fedledger.network.process import Child
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import NotAllowed
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def start_launcher(home: Path) -> Iterator[Launcher]:
     try:
         lock.acquire()
     except Timeout:
-        raise BadInput(f"A simulation is already running in {home}. Wait for it, or use another --home.") from None
+        raise NotAllowed(f"A simulation is already running in {home}. Wait for it, or use another `home`.") from None
     try:
         orders.unlink(missing_ok=True)
         # -P keeps the working directory, with whatever Python files users have there, off the import path.

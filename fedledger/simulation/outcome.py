@@ -1,13 +1,21 @@
 """What a finished simulation came to, read from the chain and IPFS."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 
+from fedledger.predicting.model import Model
+from fedledger.predicting.published import fetch_model
 from fedledger.protocol.accounts import accounts
+from fedledger.protocol.errors import NotFound
 from fedledger.protocol.findings import Evaluation
 from fedledger.protocol.history import Round
 from fedledger.protocol.task import Address, Phase, Role
 from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.connection import connect
 from fedledger.runtime.view import TaskView
 from fedledger.sandbox import ALLOWANCE
 from fedledger.simulation.plan import Run
@@ -15,6 +23,8 @@ from fedledger.simulation.plan import Run
 
 @dataclass(frozen=True)
 class RoundOutcome:
+    """A `round`'s `seconds` and `gas`, and each trainer's entry in `scores` and `reasons`."""
+
     round: int
     seconds: float
     gas: int
@@ -25,6 +35,8 @@ class RoundOutcome:
 
 @dataclass(frozen=True)
 class PartyOutcome:
+    """How a simulated party fared. `reward`, `slashed` and `balance_change` are in wei."""
+
     name: str
     address: Address
     fault: str | None
@@ -36,24 +48,76 @@ class PartyOutcome:
     """With gas, and any stake that is still locked."""
 
 
+class Metrics(Mapping[str, float]):
+    """The model's results on the certification set, by name: accuracy and balanced_accuracy, or r2 and rmse.
+
+    `evaluation` also has their intervals and the results by group. It is None if the model was never tested.
+    """
+
+    def __init__(self, evaluation: Evaluation | None) -> None:
+        self.evaluation = evaluation
+        self._values = {name: figure.value for name, figure in evaluation.figures.items()} if evaluation else {}
+
+    def __getitem__(self, name: str) -> float:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return f"Metrics({self._values})"
+
+
 @dataclass(frozen=True)
-class Outcome:
+class Simulation:
+    """What a simulation came to.
+
+    Example:
+        run = fedledger.simulate("patients.csv", label="diagnosis", rounds=5)
+        accuracy, paid = run.metrics["accuracy"], [trainer.reward for trainer in run.trainers]
+        run.model.save("model.zip")
+
+    Attributes:
+        task: Its number in the home's consortium.
+        contract: The decision contract's address. If it is None, `reason` says why.
+        model_digest: The SHA-256 of the final weights as safetensors.
+        metrics: The results on the certification set.
+        rounds: Each round's time, gas, scores and reasons.
+        trainers: Each one's pay and standing, as in `verifiers` and `owner`.
+        baselines: The accuracy or R² of each way to train without governance, if that was asked for.
+        notes: What was guessed about the tables, or left out of them.
+        prediction: In the demo, the contract's answer for the first of its patients.
+    """
+
     task: int
     contract: Address | None
     reason: str | None
     model_digest: str
-    evaluation: Evaluation | None
+    metrics: Metrics
     rounds: list[RoundOutcome]
     trainers: list[PartyOutcome]
     verifiers: list[PartyOutcome]
     owner: PartyOutcome
     baselines: dict[str, float]
     notes: tuple[str, ...]
+    prediction: str | None
+    _model: Model | None = field(repr=False)
+
+    @property
+    def model(self) -> Model:
+        """The published model. If there is none, NotFound says why."""
+        if self._model is None:
+            raise NotFound(f"The model of task {self.task} is not published. {self.reason}")
+        return self._model
 
 
-def outcome_of(run: Run, view: TaskView, seconds: dict[int, float]) -> Outcome:
+def outcome_of(run: Run, view: TaskView, seconds: dict[int, float], to_ask: Path | None) -> Simulation:
+    """`to_ask` is a table about whose first row the contract is asked."""
     ledger, books = view.connection.ledger, accounts(view.history, view.summary)
-    findings, contract = TaskBlobs.of(view).findings(), ledger.registry.model_of(view.id)
+    findings, contract = TaskBlobs.of(view).findings(), ledger.registry.published(view.id)
 
     def parties(role: Role) -> list[PartyOutcome]:
         return [
@@ -66,18 +130,24 @@ def outcome_of(run: Run, view: TaskView, seconds: dict[int, float]) -> Outcome:
         ]  # fmt: skip
 
     comparison = run.file("baselines.json")
-    return Outcome(
+    prediction = None
+    if contract and to_ask:
+        asking = fetch_model(view, lambda: nullcontext(view.connection))
+        prediction = str(asking.predict(to_ask, on_chain=True)[0])
+    return Simulation(
         task=view.id,
         contract=contract,
         reason=None if contract else _reason(view),
         model_digest=view.progress.model_digest.hex(),
-        evaluation=findings.evaluation if findings else None,
+        metrics=Metrics(findings.evaluation if findings else None),
         rounds=[_round(view, record, seconds) for number, record in view.history.rounds.items() if number],
         trainers=parties(Role.TRAINER),
         verifiers=parties(Role.VERIFIER),
         owner=parties(Role.OWNER)[0],
         baselines=json.loads(comparison.read_text()) if comparison.exists() else {},
         notes=run.plan.notes,
+        prediction=prediction,
+        _model=fetch_model(view, partial(connect, run.home)) if contract else None,
     )
 
 

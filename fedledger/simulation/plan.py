@@ -1,5 +1,6 @@
 """What a simulation is asked to do, and its folder: a home for each party, from which it can be resumed."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -7,14 +8,15 @@ from pathlib import Path
 from pydantic import Field
 
 from fedledger.coordinator.task_file import Offer, TaskFile
-from fedledger.protocol.spec import Family, Record, parse
+from fedledger.protocol.spec import CURRENT_RULE, Record, parse
 from fedledger.protocol.task import Role
 from fedledger.runtime.home import Home
 
 
 class Request(Record):
     label: str
-    family: Family = "mlp"
+    family: str = "mlp"
+    rule: int = CURRENT_RULE
     regression: bool = False
     merge: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     drop: tuple[str, ...] = ()
@@ -43,7 +45,7 @@ class Party(Record):
 
 
 class Plan(Record):
-    format: int = 1
+    format: int = 2
     fingerprint: str
     request: Request
     task: TaskFile
@@ -63,6 +65,10 @@ class Run:
     @cached_property
     def plan(self) -> Plan:
         return parse(Plan, self.file("plan.json").read_bytes(), str(self.file("plan.json")))
+
+    def fingerprint(self) -> str:
+        """Read alone, so that an unfinished run of an earlier release is passed over."""
+        return str(json.loads(self.file("plan.json").read_bytes())["fingerprint"])
 
     def file(self, name: str) -> Path:
         return self.directory / name

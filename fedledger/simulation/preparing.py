@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fedledger.coordinator.task_file import TaskFile, require_decidable
+from fedledger.coordinator.task_file import TaskFile
 from fedledger.files import private_directory, replacing, write_private
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadOption, TooLarge
 from fedledger.protocol.spec import Architecture, parse
 from fedledger.protocol.task import MAX_TRAINERS, Role
 from fedledger.protocol.verdict import LEAST_ROWS_TO_PUNISH
@@ -23,7 +23,7 @@ from fedledger.tables.encoding import encode, misfits
 from fedledger.tables.table import Table
 
 
-def stage(home: Home, files: Sequence[Table], test: Table | None, request: Request) -> Run:
+def prepare(home: Home, files: Sequence[Table], test: Table | None, request: Request) -> Run:
     """The unfinished run of the same inputs, if there is one; otherwise a new run, with new keys."""
     sandbox_keys(home)
     fingerprint = _fingerprint([*files, *filter(None, [test])], len(files), request)
@@ -32,12 +32,12 @@ def stage(home: Home, files: Sequence[Table], test: Table | None, request: Reque
     for run in (Run(home, root / str(number)) for number in reversed(numbers)):
         if not run.file("plan.json").exists():
             shutil.rmtree(run.directory)
-        elif not run.file("finished").exists() and run.plan.fingerprint == fingerprint:
+        elif not run.file("finished").exists() and run.fingerprint() == fingerprint:
             return run
 
     cheats = [fault for fault in request.faults if fault in TRAINER_FAULTS]
     if (count := len(cheats) + (request.trainers if len(files) == 1 else len(files))) > MAX_TRAINERS:
-        raise BadInput(f"That makes {count} trainers, and a task seats at most {MAX_TRAINERS}.")
+        raise TooLarge(f"That makes {count} trainers, and a task seats at most {MAX_TRAINERS}.")
     shares = share_out(
         files, test, request.label, regression=request.regression, merge=request.merge, drop=request.drop,
         trainers=request.trainers, alpha=request.alpha, seed=request.seed,
@@ -80,19 +80,23 @@ def finish(run: Run) -> None:
 
 def _task_file(shares: Shares, request: Request, trainers: int) -> TaskFile:
     model = parse(
-        Architecture, {"family": request.family} | ({"hidden": request.hidden} if request.hidden else {}), "The model"
+        Architecture,
+        {"family": request.family} | ({"hidden": request.hidden} if request.hidden else {}),
+        "The model",
+        BadOption,
     )
     task = TaskFile(
         purpose=request.purpose or f"Predict {shares.schema.label.name}.",
         seed=request.seed,
+        rule=request.rule,
         group=shares.certification.column(request.group).name if request.group else None,
         terms=request.offer.model_copy(update={"trainers": trainers}),
         model=model,
         data=shares.schema,
     )
     if request.max_group_gap < 1 and not task.group:
-        raise BadInput("--max-group-gap needs --group, the column whose groups are compared.")
-    require_decidable(task.spec())
+        raise BadOption("`max_group_gap` needs `group`, the column whose groups are compared.")
+    task.spec()
     return task
 
 
@@ -108,8 +112,8 @@ def _parties(request: Request, sites: list[Table], cheats: list[str]) -> list[Pa
     owners = [fault for fault in request.faults if fault in OWNER_FAULTS]
     dishonest = [fault for fault in request.faults if fault in VERIFIER_FAULTS]
     if len(owners) > 1 or len(dishonest) > request.offer.verifiers:
-        raise BadInput(
-            f"--faulty names more parties than there are: one owner and {request.offer.verifiers} verifiers."
+        raise BadOption(
+            f"`faulty` names more parties than there are: one owner and {request.offer.verifiers} verifiers."
         )
     parties = [Party(name="Owner", role=Role.OWNER, folder="owner", fault=next(iter(owners), None))]
     for number, fault in enumerate([None] * (request.offer.verifiers - len(dishonest)) + dishonest, 1):

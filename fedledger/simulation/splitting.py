@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadTable, TooLarge
 from fedledger.protocol.spec import Schema
 from fedledger.tables.drafting import infer_label, infer_schema
 from fedledger.tables.encoding import encode_labels, labelled_rows
-from fedledger.tables.sampling import Rows, strata_of, stratified
+from fedledger.tables.sampling import Indices, strata_of, stratified
 from fedledger.tables.table import Table
 
 LEAST_AUDITOR_ROWS = 10
@@ -54,9 +54,9 @@ def share_out(
     size = len(pool) // 2 if test else min(max(100, len(pool) * 12 // 100), len(pool) // 5, _MOST_AUDITOR_ROWS)
     training_rows = len(rows) - (len(pool) if test else 2 * size)
     if size < LEAST_AUDITOR_ROWS or training_rows < LEAST_TRAINER_ROWS * trainer_count:
-        raise BadInput(
+        raise TooLarge(
             f"Too few rows: {len(rows)} in {rows.name}. The auditor needs {2 * LEAST_AUDITOR_ROWS} "
-            f"({'in --test' if test else 'two fifths of the rows at most'}), and each of {trainer_count} "
+            f"({'in `test`' if test else 'two fifths of the rows at most'}), and each of {trainer_count} "
             f"trainers {LEAST_TRAINER_ROWS}."
         )
     verification = stratified(pool, strata, size, rng)
@@ -66,9 +66,9 @@ def share_out(
     for index, name in enumerate(label.classes):
         if not all((strata[part] == index).any() for part in (verification, certification, training)):
             count = (strata == index).sum()
-            raise BadInput(
+            raise BadTable(
                 f"Class {name!r} has too few rows ({count}) for the trainers and both of the auditor's sets. "
-                "Merge it with --merge."
+                "Merge it with `merge`."
             )
 
     if len(files) == 1:
@@ -77,7 +77,7 @@ def share_out(
         sites = [training[file_of[training] == index] for index in range(len(files))]
     for table, site in zip(files, sites, strict=False):
         if len(site) < LEAST_TRAINER_ROWS:
-            raise BadInput(
+            raise BadTable(
                 f"Too few rows: {table.name} leaves its trainer {len(site)}, and a trainer needs {LEAST_TRAINER_ROWS}."
             )
 
@@ -92,7 +92,7 @@ def share_out(
     )
 
 
-def _among(pool: Rows, strata: Rows, count: int, alpha: float | None, rng: np.random.Generator) -> list[Rows]:
+def _among(pool: Indices, strata: Indices, count: int, alpha: float | None, rng: np.random.Generator) -> list[Indices]:
     shuffled = rng.permutation(pool)
     if alpha is None:
         return np.array_split(shuffled, count)

@@ -1,17 +1,17 @@
 """Each party's steps in a simulation. They call what the role commands call, and each can safely be repeated."""
 
 import json
-from dataclasses import astuple, replace
+from dataclasses import replace
 
-from fedledger.auditor import cases
 from fedledger.auditor.approval import approve
 from fedledger.auditor.loop import DecidingAuditorLoop
 from fedledger.coordinator.loop import OwnerLoop
 from fedledger.coordinator.proposing import propose
 from fedledger.coordinator.publishing import publish
 from fedledger.files import write_private
-from fedledger.protocol.task import WHOLE, Admission, Phase, Policy, Role
-from fedledger.runtime import membership
+from fedledger.participant import membership
+from fedledger.protocol.task import Admission, Phase, Policy, Role
+from fedledger.protocol.units import WHOLE
 from fedledger.runtime.connection import Connection
 from fedledger.runtime.home import NodeConfig
 from fedledger.runtime.keys import Keys
@@ -22,7 +22,8 @@ from fedledger.simulation.baselines import baselines
 from fedledger.simulation.plan import Party, Run
 from fedledger.trainer import joining
 from fedledger.trainer.loop import TrainerLoop
-from fedledger.verifier import loop as verifier
+from fedledger.verifier import joining as verifier
+from fedledger.verifier.loop import VerifierLoop
 
 _ABSENT = ("silent", "verifier-silent", "owner-absent")
 
@@ -34,7 +35,7 @@ class Steps:
 
     def register(self) -> None:
         assert self._party
-        membership.register(self._connection, self._keys, self._party.name, {self._party.role})
+        membership.register(self._connection, self._keys, self._party.name, self._party.role)
 
     def admit(self) -> None:
         consortium, request, terms = self._connection.ledger.consortium, self._plan.request, self._plan.task.terms
@@ -48,11 +49,11 @@ class Steps:
             min_robustness=round(WHOLE * request.min_robustness),
             max_group_gap=round(WHOLE * request.max_group_gap),
         )
-        if consortium.policy() != policy:
-            consortium.send(self._keys.account, "setPolicy", astuple(policy))
+        if consortium.policy_in_force() != policy:
+            consortium.set_policy(policy).send(self._keys.account)
         for account in map(self._address, self._plan.parties):
             if consortium.participant(account).admission != Admission.ADMITTED:
-                consortium.send(self._keys.account, "setAdmitted", account, True)
+                consortium.set_admitted(account, True).send(self._keys.account)
 
     def propose(self) -> None:
         if not self._task():
@@ -71,15 +72,11 @@ class Steps:
         if self._party.role == Role.VERIFIER:
             verifier.join(view, self._keys, NodeConfig())
         else:
-            joining.join(view, self._keys, NodeConfig(data=self._run.rows_of(self._party)))
+            joining.join(view, self._keys, NodeConfig(data=(rows := self._run.rows_of(self._party))), rows)
 
     def take_part(self) -> None:
         if not (self._party and self._party.fault in _ABSENT):
             self._role().run()
-
-    def settle(self) -> None:
-        if (view := self._view()).history.last("Punished"):
-            cases.settle(view, self._keys)
 
     def leave(self) -> None:
         assert self._party
@@ -102,7 +99,7 @@ class Steps:
         if party.role == Role.OWNER:
             return cheats.CheatingOwner(*seat) if party.fault else OwnerLoop(*seat)
         if not party.fault:
-            return verifier.VerifierLoop(*seat) if party.role == Role.VERIFIER else TrainerLoop(*seat)
+            return VerifierLoop(*seat) if party.role == Role.VERIFIER else TrainerLoop(*seat)
         cheat = cheats.CheatingVerifier(*seat) if party.role == Role.VERIFIER else cheats.CheatingTrainer(*seat)
         cheat.fault = party.fault
         if isinstance(cheat, cheats.CheatingTrainer):

@@ -1,23 +1,21 @@
-"""Runs a staged simulation to its end, watching the chain as an outsider would."""
+"""Runs a prepared simulation to its end, watching the chain as an outsider would."""
 
 import json
 import time
-from collections.abc import Callable
 
-from fedledger.protocol.errors import FedledgerError
+from fedledger.participant.faucet import fund
+from fedledger.progress import notify
+from fedledger.protocol import errors
 from fedledger.protocol.history import Round
 from fedledger.protocol.task import Phase, Role
 from fedledger.runtime.connection import IPFS_URL_VARIABLE, RPC_URL_VARIABLE, Connection
-from fedledger.runtime.faucet import fund
 from fedledger.runtime.view import TaskView, latest_task_of
 from fedledger.sandbox import ALLOWANCE
 from fedledger.simulation.launching import Launcher
 from fedledger.simulation.plan import Run
 
 
-def direct(
-    run: Run, launcher: Launcher, connection: Connection, on_round: Callable[[Round], None]
-) -> tuple[TaskView, dict[int, float]]:
+def watch(run: Run, launcher: Launcher, connection: Connection) -> tuple[TaskView, dict[int, float]]:
     """The task once everyone has left it, and the seconds of each round that was watched from its start."""
     chain, network = connection.ledger.chain, connection.own_network()
     for home in map(run.home_of, run.plan.parties):
@@ -32,9 +30,7 @@ def direct(
         network.require_running()
         if launcher.process.exit_code() and run.file("failure.json").exists():
             failure = json.loads(run.file("failure.json").read_text())
-            error = FedledgerError(failure["message"])
-            error.exit_code = failure["exit_code"]
-            raise error
+            raise getattr(errors, failure["kind"])(failure["message"])
         if launcher.process.exit_code() != 0:
             launcher.process.require_running()
         return launcher.process.exit_code() is None
@@ -50,12 +46,17 @@ def direct(
             now = time.monotonic()
             for number in range(max(1, ended), now_ended):
                 seconds |= {number: (now - since) / (now_ended - ended)} if since else {}
-                on_round(view.history.round(number))
+                _tell(view.history.round(number), run.plan.task.terms.rounds)
             ended, since = now_ended, now
     while is_running():
         time.sleep(0.02)
     view.refresh()
     return view, seconds
+
+
+def _tell(record: Round, rounds: int) -> None:
+    used = sum(1 for entry in record.entries().values() if entry.score)
+    notify(f"Round {record.number} of {rounds}: {used} of {len(record.updates)} updates used.", record.number)
 
 
 def _rounds_ended(view: TaskView) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadTable
 from fedledger.protocol.spec import MAX_CLASSES, Category, Label, Number, Schema, parse
 from fedledger.tables import cells
 from fedledger.tables.encoding import encode_labels
@@ -23,11 +23,11 @@ def infer_label(table: Table, name: str, regression: bool, merge: Mapping[str, S
     column = table.column(name)
     if regression:
         if merge:
-            raise BadInput("Only classes can be merged, and a regression has none.")
+            raise BadTable("Only classes can be merged, and a regression has none.")
         values = encode_labels(table, Label(name=name))
         values = values[~np.isnan(values)]
         if len(np.unique(values)) < 2:
-            raise BadInput(f"Label {column.name!r} in {table.name} never varies, so there is nothing to learn.")
+            raise BadTable(f"Label {column.name!r} in {table.name} never varies, so there is nothing to learn.")
         return Label(name=column.name, mean=values.mean(), scale=values.std())
 
     merged = {cells.key(value): group for group, values in merge.items() for value in (group, *values)}
@@ -36,14 +36,14 @@ def infer_label(table: Table, name: str, regression: bool, merge: Mapping[str, S
         counts[merged.get(cells.key(value), value)] += count
     if len(counts) < 2:
         found = f"only one class, {next(iter(counts))!r}" if counts else "no values"
-        raise BadInput(f"Label {column.name!r} in {table.name} has {found}. Classification needs two or more.")
+        raise BadTable(f"Label {column.name!r} in {table.name} has {found}. Classification needs two or more.")
     if len(counts) > min(MAX_CLASSES, max(10, counts.total() // 8)):
-        raise BadInput(
+        raise BadTable(
             f"Label {column.name!r} has {len(counts)} different values, too many for classes. "
-            "For a number, use --regression."
+            "For a number, use `regression`."
         )
     if unused := [group for group in merge if group not in counts]:
-        raise BadInput(f"No row of {table.name} has a value that merges into {unused[0]!r}.")
+        raise BadTable(f"No row of {table.name} has a value that merges into {unused[0]!r}.")
     classes = _in_order(counts)
     shares = np.array([counts[name] for name in classes]) / counts.total() * len(classes)
     weights = tuple(np.round(1 / shares, 3).tolist()) if shares.min() < _RARE else ()
@@ -64,7 +64,7 @@ def infer_schema(sample: Table, label: Label, drop: Sequence[str] = ()) -> tuple
     columns = [found for found in described.values() if not isinstance(found, str)]
     notes = [f"Column {name!r} is left out: {found}." for name, found in described.items() if isinstance(found, str)]
     if not columns:
-        raise BadInput(" ".join([f"{sample.name} has no column to learn from.", *notes[:3]]))
+        raise BadTable(" ".join([f"{sample.name} has no column to learn from.", *notes[:3]]))
     return parse(Schema, {"label": label, "columns": columns}, "The schema"), notes
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedledger.protocol.decision import Floats, Scaler
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadTable, TooLarge
 from fedledger.protocol.spec import Category, Label, Number, Schema
 from fedledger.tables import cells
 from fedledger.tables.table import Column, Table
@@ -53,7 +53,7 @@ def labelled_rows(table: Table, label: Label) -> tuple[Table, list[str]]:
     if not unlabelled.any():
         return table, []
     if unlabelled.all():
-        raise BadInput(f"No row of {table.name} has a value for the label {label.name!r}.")
+        raise BadTable(f"No row of {table.name} has a value for the label {label.name!r}.")
     note = table.problem(
         int(unlabelled.argmax()), label.name, f"it has no label. Such rows are left out: {unlabelled.sum()} in all"
     )
@@ -70,11 +70,11 @@ def encode_features(table: Table, schema: Schema) -> Floats:
     """A column that the table lacks is missing in every row."""
     width = len(schema.feature_columns)
     if len(table) * width > MAX_CELLS:
-        raise BadInput(
+        raise TooLarge(
             f"{table.name} has {len(table):,} rows of {width:,} features, and the limit is {MAX_CELLS:,} numbers."
         )
     if 2 * len(absent := absent_columns(table, schema)) > len(schema.columns):
-        raise BadInput(
+        raise BadTable(
             f"{table.name} lacks most of the task's columns, such as {absent[0]!r}. Check that it is the right file."
         )
     features = np.zeros((len(table), width))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import zipfile
 from collections import Counter
@@ -14,9 +15,11 @@ import numpy as np
 import pandas as pd
 
 from fedledger.files import read_file
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadInput, BadOption, BadTable, TooLarge
 from fedledger.tables import cells
 from fedledger.tables.table import Column, Table
+
+Rows = str | Path | pd.DataFrame | Table
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5000
@@ -24,6 +27,17 @@ MAX_COLUMNS = 5000
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since commas also turn up inside cells
 _SAMPLE_ROWS = 500
 _TOTAL = re.compile(r'^[\s",;|]*((?:grand )?totals?|sum|summe|gesamt):?[ "]*[\t,;|]', re.IGNORECASE)
+
+
+def as_table(rows: Rows, name: str = "the DataFrame") -> Table:
+    """`name` stands for a DataFrame in messages, where its rows count from 1."""
+    if isinstance(rows, Table):
+        return rows
+    if isinstance(rows, pd.DataFrame):
+        return from_frame(rows.set_axis(range(1, len(rows) + 1)), name)
+    if isinstance(rows, str | os.PathLike):
+        return read_table(Path(rows))
+    raise BadOption(f"A table must be a path or a pandas DataFrame, and this is a {type(rows).__name__}.")
 
 
 def read_table(path: Path) -> Table:
@@ -41,7 +55,7 @@ def parse_table(content: bytes, name: str) -> Table:
     except BadInput:
         raise
     except (ValueError, KeyError, OSError, csv.Error, zipfile.BadZipFile) as error:
-        raise BadInput(
+        raise BadTable(
             f"{name} cannot be read as a table: {cells.tidy(str(error))}. Save it again as CSV or xlsx."
         ) from None
 
@@ -50,7 +64,7 @@ def from_frame(frame: pd.DataFrame, name: str, decimal: str | None = ".") -> Tab
     """The frame's index gives the row numbers."""
     _require_size(name, *frame.shape)
     if frame.empty:
-        raise BadInput(f"{name} has no rows below its header.")
+        raise BadTable(f"{name} has no rows below its header.")
     table = Table({}, (name,), np.column_stack([np.zeros(len(frame), dtype=np.int64), frame.index]))
     for position, (title, series) in enumerate(frame.items(), 1):
         heading = cells.tidy(str(title))
@@ -58,7 +72,7 @@ def from_frame(frame: pd.DataFrame, name: str, decimal: str | None = ".") -> Tab
             continue
         heading = heading or f"Unnamed {position}"
         if table.find(heading):
-            raise BadInput(f"{name} has two columns named {heading!r}. Rename one.")
+            raise BadTable(f"{name} has two columns named {heading!r}. Rename one.")
         table.columns[cells.key(heading)] = _column(table, heading, series, decimal)
     return table
 
@@ -68,7 +82,7 @@ def _decode(content: bytes, name: str) -> str:
         content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, language_threshold=1
     ).best()
     if text is None or "\0" in str(text):
-        raise BadInput(f"{name} is not a text file in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8 or xlsx.")
+        raise BadTable(f"{name} is not a text file in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8 or xlsx.")
     return str(text)
 
 
@@ -78,7 +92,7 @@ def _sheet_text(content: bytes, name: str) -> str:
     )
     sheets = {title: sheet for title, sheet in book.items() if not sheet.empty}
     if len(sheets) != 1:
-        raise BadInput(f"{name} has {len(sheets)} sheets with data ({', '.join(sheets)}). Keep exactly one.")
+        raise BadTable(f"{name} has {len(sheets)} sheets with data ({', '.join(sheets)}). Keep exactly one.")
     return next(iter(sheets.values())).to_csv(header=False, index=False)
 
 
@@ -89,7 +103,7 @@ def _parse_text(text: str, name: str) -> Table:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     sample = [row for row in islice(csv.reader(lines, reader.dialect), _SAMPLE_ROWS) if _filled(row)]
     if not sample:
-        raise BadInput(f"{name} is empty.")
+        raise BadTable(f"{name} is empty.")
 
     # Titles above the header fill few cells; the header fills all, or all but one over an index.
     widest = max(map(_filled, sample))
@@ -102,17 +116,17 @@ def _parse_text(text: str, name: str) -> Table:
     for row in reader:
         if "".join(row).strip():
             if len(row) < width or _filled(row[width:]):
-                raise BadInput(
+                raise BadTable(
                     f"{name}, row {start + 1}: it has {len(row)} cells, and the header has {width}. Mend or remove it."
                 )
             body += lines[start : reader.line_num]
             row_numbers.append(start + 1)
         start = reader.line_num
     if not body:
-        raise BadInput(f"{name} has no rows below its header.")
+        raise BadTable(f"{name} has no rows below its header.")
 
     if len(body) > 1 and (total := _TOTAL.search(body[-1])) and not any(total[1] in line for line in body[:-1]):
-        raise BadInput(f"{name}, row {row_numbers[-1]}: it looks like a row of totals. Remove it.")
+        raise BadTable(f"{name}, row {row_numbers[-1]}: it looks like a row of totals. Remove it.")
 
     decimal = cells.decimal_mark(cell for row in sample for cell in row)
     frame = pd.read_csv(
@@ -178,4 +192,4 @@ def _filled(row: list[str]) -> int:
 
 def _require_size(name: str, rows: int, columns: int) -> None:
     if rows > MAX_ROWS or columns > MAX_COLUMNS:
-        raise BadInput(f"{name} passes the limit for a table: {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.")
+        raise TooLarge(f"{name} passes the limit for a table: {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.")

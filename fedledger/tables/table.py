@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fedledger.protocol.decision import Floats
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadTable
 from fedledger.tables import cells
 
 
@@ -65,11 +65,11 @@ class Table:
         names = [column.name for column in self.columns.values()]
         close = difflib.get_close_matches(name, names, 1)
         hint = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(map(repr, names[:30]))}."
-        raise BadInput(f"{self.name} has no column {name!r}. {hint}")
+        raise BadTable(f"{self.name} has no column {name!r}. {hint}")
 
-    def problem(self, row: int, column: str, cause: str) -> BadInput:
+    def problem(self, row: int, column: str, cause: str) -> BadTable:
         file, line = self.origins[row]
-        return BadInput(f"{self.files[file]}, row {line}, column {column!r}: {cause}.")
+        return BadTable(f"{self.files[file]}, row {line}, column {column!r}: {cause}.", int(line), column)
 
     def take(self, rows: NDArray[np.intp]) -> "Table":
         return Table({key: column.take(rows) for key, column in self.columns.items()}, self.files, self.origins[rows])

@@ -188,7 +188,7 @@ def test_any_changed_or_missing_byte_of_a_bundle_fails(exported, tmp_path):
 
 def test_a_bundle_from_another_signer_or_of_a_newer_format_is_refused(demo, exported, tmp_path):
     development_keys(Home(tmp_path / "stranger"))
-    with pytest.raises(CheckFailed, match="name it with --signer"):
+    with pytest.raises(CheckFailed, match="name it with `signer`"):
         call("auditor", "audit", "--bundle", exported, "--home", tmp_path / "stranger")
     (newer := tmp_path / "newer.zip").write_bytes(
         exported.read_bytes().replace(b"fedledger-bundle 1", b"fedledger-bundle 2")

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from fedledger.protocol.task import WHOLE, Standing, seats
+from fedledger.protocol.task import Standing, seats
+from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import Entry, Reason, Verdict, is_far, is_flagged, strikes_after, tally
 from tests.task_driver import TaskDriver
 

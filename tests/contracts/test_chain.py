@@ -10,7 +10,7 @@ from fedledger.contracts.chain import Chain
 from fedledger.contracts.governance import Consortium
 from fedledger.network.anvil import run_anvil
 from fedledger.protocol.errors import BadInput, Reverted, Unavailable
-from fedledger.protocol.task import ETHER
+from fedledger.protocol.units import ETHER
 from fedledger.runtime.view import EventFeed
 from tests.commands import eventually
 from tests.task_driver import TaskDriver, funded
@@ -30,7 +30,7 @@ def test_an_empty_account_is_told_so(chain):
 def test_a_revert_is_a_sentence(chain):
     driver = TaskDriver(chain)
     with pytest.raises(Reverted, match=f"^{driver.owner.address} is not this task's trainer.$"):
-        driver.tasks.send(driver.owner, "submit", driver.task, 1, bytes(32))
+        driver.tasks.submit(driver.task, 1, bytes(32)).send(driver.owner)
 
 
 def test_a_node_that_is_down_is_named_without_its_url(tmp_path):
@@ -93,11 +93,11 @@ def test_events_that_a_reorganisation_undid_are_forgotten(own_node):
     driver, feed = TaskDriver(Chain.at(own_node)), EventFeed(0, 1)
     chain = driver.ledger.chain
     snapshot = chain.request("evm_snapshot")
-    driver.tasks.send(driver.trainers[0], "submit", 1, 1, b"a" * 32)
+    driver.tasks.submit(1, 1, b"a" * 32).send(driver.trainers[0])
     assert list(feed.read(driver.tasks).round(1).updates) == [0]
     chain.request("evm_revert", snapshot)
     for trainer in driver.trainers[1:]:
-        driver.tasks.send(trainer, "submit", 1, 1, b"b" * 32)
+        driver.tasks.submit(1, 1, b"b" * 32).send(trainer)
     assert list(feed.read(driver.tasks).round(1).updates) == [1, 2]
 
 

@@ -36,10 +36,9 @@ def regression(chain, account):
 
 
 @pytest.fixture
-def put(regression, account, tmp_path):
+def put(regression, account):
     def put(frame):
-        frame.to_csv(tmp_path / "table.csv", index=False)
-        return storing.put_public(regression.datasets, account, tmp_path / "table.csv").dataset
+        return storing.put_public(regression.tables, account, frame.to_csv(index=False).encode(), "table.csv").dataset
 
     return put
 
@@ -103,8 +102,8 @@ def test_other_rows_cannot_be_slipped_in(regression, account, put):
 
     def fit(described, data, rows=353, earlier=b""):
         blocks = [b"".join(parts) for parts in zip(*(column.blocks for column in data.columns), strict=True)]
-        return regression.send(
-            account, "fit", (dataset, rows, described.described, list(range(11)), 0, 0), earlier, blocks
+        return regression.fit((dataset, rows, described.described, list(range(11)), 0, 0), earlier, blocks).send(
+            account
         )
 
     assert fit(true, true).succeeded
@@ -120,28 +119,28 @@ def test_numbers_that_disagree_with_the_file_are_found_out(regression, put, monk
     dataset = put(DIABETES[:100])
     monkeypatch.undo()
     with pytest.raises(CheckFailed, match="not those of its file"):
-        storing.checked_table(regression.datasets, regression.datasets.record(dataset))
+        storing.checked_table(regression.tables, regression.tables.record(dataset))
 
 
 def test_an_interrupted_upload_resumes(regression, account, tmp_path, monkeypatch):
     pd.DataFrame(np.random.default_rng(0).normal(size=(4000, 10))).add_prefix("x").to_csv(
         file := tmp_path / "large.csv"
     )
-    datasets, send = regression.datasets, regression.datasets.send
+    datasets, store = regression.tables, regression.tables.store
 
-    def failing(sender, function, *args):
-        if function == "store" and args[1] == 2:
+    def failing(dataset, index, chunk):
+        if index == 2:
             raise KeyboardInterrupt
-        return send(sender, function, *args)
+        return store(dataset, index, chunk)
 
-    monkeypatch.setattr(datasets, "send", failing)
+    monkeypatch.setattr(datasets, "store", failing)
     with pytest.raises(KeyboardInterrupt):
-        storing.put_public(datasets, account, file)
+        storing.put_public(datasets, account, file.read_bytes(), file.name)
     monkeypatch.undo()
-    dataset = datasets.call("count")
+    dataset = datasets.count()
     with pytest.raises(Unavailable, match="Only 2 of the 4 parts"):
         storing.get_public(datasets, datasets.record(dataset))
-    assert storing.put_public(datasets, account, file).dataset == dataset
+    assert storing.put_public(datasets, account, file.read_bytes(), file.name).dataset == dataset
     assert storing.get_public(datasets, datasets.record(dataset)) == file.read_bytes()
 
 

@@ -12,6 +12,7 @@ from fedledger.decisions.engines.fixed_point import OutOfRange, big_ints, to_wad
 from fedledger.decisions.model_code import ModelCode, gas_bound
 from fedledger.protocol.decision import KernelMachine, Layer, Network, Scaler
 from fedledger.protocol.errors import BadInput, Reverted
+from tests.task_driver import predict_transaction
 
 # Mean and scale of: a z-score, a year, a longitude, an income, a concentration, a constant column.
 COLUMNS = np.array([(0, 1), (2013.1, 0.28), (121.53, 0.015), (-1.9e5, 1.1e5), (3e-6, 1e-6), (7, 1)])
@@ -51,7 +52,7 @@ def assert_agree(contract, model, rows, tolerance):
 def assert_gas_is_bounded(contract, model, row):
     layers = [model.layer] if isinstance(model, KernelMachine) else model.layers
     sizes = [len(row), *(len(layer.bias) for layer in layers)]
-    data = contract.calldata("predict", big_ints(to_wad(row)).tolist())
+    data = predict_transaction(contract, big_ints(to_wad(row)).tolist()).data
     gas = int(contract.chain.request("eth_estimateGas", {"to": contract.address, "data": f"0x{data.hex()}"}), 16)
     assert gas <= gas_bound(sizes, len(getattr(model, "centres", ())))
 
@@ -107,7 +108,7 @@ def test_a_large_model_is_split_across_contracts(deploy, build):
     rng = np.random.default_rng(0)
     model = build(rng)
     contract = deploy(model)
-    assert len(contract.call("shards")) > 5
+    assert len(contract.shards()) > 5
     rows = rows_for(rng, model, 3)
     assert_agree(contract, model, rows, 1e-4)
     assert_gas_is_bounded(contract, model, rows[0])
@@ -124,11 +125,11 @@ def test_a_large_model_is_split_across_contracts(deploy, build):
 def test_a_wrong_length_or_an_extreme_input_reverts_by_name(deploy, build):
     contract = deploy(build(np.random.default_rng(1)))
     with pytest.raises(Reverted, match="takes 3 features, and 2 were given"):
-        contract.call("predict", [0, 0])
+        contract.predict([0, 0])
     ordinary = big_ints(to_wad(build(np.random.default_rng(1)).scaler.mean)).tolist()
     for extreme in (2**255 - 1, -(2**255), 2**200, -(2**128)):
         with pytest.raises(Reverted) as caught:
-            contract.call("predict", [*ordinary[:2], extreme])
+            contract.predict([*ordinary[:2], extreme])
         assert caught.value.name == "OutOfRange"
     for extreme in (1e30, -1e300, np.inf, np.nan):
         with pytest.raises(OutOfRange, match="Feature 2 of row 0"):

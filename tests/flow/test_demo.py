@@ -5,10 +5,12 @@ import struct
 
 import httpx
 import numpy as np
+import pandas as pd
 import pytest
 
+import fedledger
 from fedledger.protocol.errors import BadBlob, BadInput, CheckFailed, Reverted
-from fedledger.protocol.task import ETHER
+from fedledger.protocol.units import ETHER
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.connection import connect
 from fedledger.runtime.home import Home
@@ -35,7 +37,7 @@ def test_everyone_has_taken_their_money_out(demo):
     with connect(Home(demo.home)) as connection:
         chain = connection.ledger.chain
         assert chain.balance(connection.ledger.tasks.address) == 0
-        assert chain.balance(connection.ledger.consortium.call("treasury")) == ETHER
+        assert chain.balance(connection.ledger.consortium.treasury()) == ETHER
 
 
 def test_local_and_on_chain_predictions_are_identical(demo, tmp_path):
@@ -51,6 +53,50 @@ def test_contributions_add_up_to_the_score(demo):
         parts = [float(value) for name, value in row.items() if name.startswith("contribution:")]
         assert len(parts) == 30
         assert float(row["baseline"]) + sum(parts) == pytest.approx(float(row["score"]), abs=1e-9)
+
+
+def test_each_contribution_stands_under_its_own_columns_name(demo, tmp_path):
+    columns = fedledger.Participant(demo.home).model().schema.columns
+    rows = pd.DataFrame([{c.name: c.mean + c.scale * (c is moved) for c in columns} for moved in columns])
+    rows.iloc[:, ::-1].to_csv(tmp_path / "moved.csv", index=False)
+    for moved, row in zip(columns, predicted(demo, "--explain", rows=tmp_path / "moved.csv"), strict=True):
+        parts = {name: float(value) for name, value in row.items() if name.startswith("contribution:")}
+        assert parts.pop(f"contribution:{moved.name}") == pytest.approx(float(row["score"]) - float(row["baseline"]))
+        assert max(map(abs, parts.values())) < 1e-6
+
+
+def test_an_exported_model_answers_alike_with_no_home_torch_or_flower(demo, tmp_path):
+    call("export", tmp_path / "model.zip", "--home", demo.home)
+    flags = ("--model", tmp_path / "model.zip", "--home", tmp_path / "nowhere")
+    done = run("predict", demo.rows, *flags, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert list(csv.DictReader(io.StringIO(done.stdout))) == predicted(demo)
+    assert not {"torch", "flwr"} & set(done.stderr.split())
+    assert not (tmp_path / "nowhere").exists()
+
+
+def test_a_damaged_model_file_never_gives_another_answer(demo, tmp_path):
+    model = fedledger.Participant(demo.home).model()
+    model.save(path := tmp_path / "model.zip")
+    content, expected, refused = path.read_bytes(), model.predict_proba(demo.rows), 0
+    for place in range(0, len(content), 97):
+        path.write_bytes(content[:place] + bytes([content[place] ^ 4]) + content[place + 1 :])
+        try:
+            np.testing.assert_array_equal(fedledger.load(path).predict_proba(demo.rows), expected)
+        except fedledger.BadFile:
+            refused += 1
+    assert refused > 50
+    (other := tmp_path / "photos.zip").write_text("someone's file")
+    with pytest.raises(fedledger.BadOption, match="left as it is"):
+        model.save(other)
+    assert other.read_text() == "someone's file"
+
+
+def test_the_policy_is_in_wei_in_json_and_in_ether_in_text(demo):
+    flags = ("auditor", "policy", "--home", demo.home)
+    shown = call_json(*flags, "--min-round-reward", 0.07, "--min-quality", 0.57)
+    assert (shown["min_round_reward"], shown["min_trainer_stake"], shown["min_quality"]) == (7 * 10**16, ETHER, 0.57)
+    assert call_json(*flags) == shown
+    assert "0.07 ETH" in call(*flags).stdout
 
 
 def test_no_row_and_no_unpublished_weight_is_in_the_clear(demo):

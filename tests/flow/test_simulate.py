@@ -4,7 +4,7 @@ import numpy as np
 import psutil
 import pytest
 
-from fedledger.protocol.task import ETHER
+from fedledger.protocol.units import ETHER
 from tests.commands import call_json, eventually, network_up, run, run_json, start
 from tests.made_up import only, patients
 

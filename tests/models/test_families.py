@@ -9,7 +9,7 @@ from fedledger.models import metrics
 from fedledger.models.evaluation import evaluate
 from fedledger.models.explaining import contributions
 from fedledger.models.robustness import quality_under_attack
-from fedledger.models.training import TrainConfig, train
+from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import digest
 from fedledger.protocol.spec import Label
 from fedledger.simulation.splitting import share_out
@@ -44,7 +44,8 @@ def test_training_is_repeatable_to_the_byte(trained):
     federation, _ = trained
     examples, config = federation.learner.examples(federation.sites[0]), TrainConfig(federation.spec.recipe, 1, 8, 0)
     first, again, other = (
-        digest(train(federation.learner, federation.initial, examples, config, seat)) for seat in (0, 0, 1)
+        digest(federation.rule.train(federation.learner, federation.initial, examples, config, seat))
+        for seat in (0, 0, 1)
     )
     assert first == again != other
 
@@ -57,6 +58,21 @@ def test_the_contracts_integers_give_the_models_scores_and_explain_them(trained)
     baseline, parts = contributions(code.scores, features, federation.schema)
     np.testing.assert_allclose(baseline + parts.sum(axis=1), scores.max(axis=1), atol=1e-9)
     assert federation.schema.columns[np.abs(parts).mean(axis=0).argmin()].name == "year"
+
+
+def test_a_contribution_goes_to_the_column_that_made_it(trained):
+    federation, outcome = trained
+    code, schema = ModelCode.encode(federation.learner.decision_function(outcome.model)), federation.schema
+    rows = np.tile(scaler_of(schema).mean, (3, 1))
+    for row, feature in enumerate((0, 1, 4)):  # age, dose, and the second value of ward
+        rows[row, feature] += scaler_of(schema).scale[feature]
+    baseline, parts = contributions(code.scores, rows, schema)
+    assert [[schema.columns[index].name for index in np.flatnonzero(row)] for row in parts] == [
+        ["age"],
+        ["dose"],
+        ["ward"],
+    ]
+    np.testing.assert_allclose(parts.sum(axis=1), code.scores(rows).max(axis=1) - baseline, atol=1e-9)
 
 
 def test_an_attack_costs_some_quality(trained):
@@ -76,15 +92,12 @@ def test_a_rare_class_is_not_trained_away(family):
 
 
 def test_an_svms_centres_do_not_depend_on_anyones_rows():
-    federation = federation_of(only("ill", patients()), "ill", "svm", rounds=2)
-    before, after = (
-        federation.learner.decision_function(model).centres for model in (federation.initial, federation.run().model)
-    )
-    rows = scaler_of(federation.schema).apply(
-        np.concatenate([site.features for site in (*federation.sites, federation.verification)])
-    )
-    np.testing.assert_array_equal(before, after)
-    assert np.linalg.norm(rows[:, None] - after, axis=2).min() > 1e-3
+    ours, theirs = (federation_of(only("ill", patients(seed=seed)), "ill", "svm", rounds=2) for seed in (0, 1))
+    first, second = (each.learner.decision_function(each.run().model) for each in (ours, theirs))
+    assert not np.allclose(first.layer.weights, second.layer.weights), "other rows do train another model"
+    np.testing.assert_array_equal(first.centres, second.centres)
+    rows = np.concatenate([site.features for site in (*ours.sites, ours.verification)])
+    assert np.linalg.norm(scaler_of(ours.schema).apply(rows)[:, None] - first.centres, axis=2).min() > 1e-3
 
 
 def test_intervals_narrow_with_rows_and_small_groups_are_suppressed():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from fedledger.protocol.aggregation import aggregate, digest
 from fedledger.protocol.spreadsheet import as_text
-from fedledger.protocol.task import WHOLE
+from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import Entry, Verdict, tally
 
 entries = st.builds(Entry, st.integers(0, WHOLE), st.integers(0, WHOLE), st.integers(0, 15))

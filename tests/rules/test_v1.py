@@ -25,7 +25,9 @@ def test_in_a_regression_flippers_earn_nothing_and_most_are_punished(family):
     assert outcome.pay[2:].sum() == 0
 
 
-@pytest.mark.parametrize("fault", ["sign", "noise", "replace", "ipm", "free", "free-noisy", "copy", "nan", "backdoor5"])
+@pytest.mark.parametrize(
+    "fault", ["sign", "noise", "replace", "ipm", "free", "free-noisy", "copy", "nan", "backdoor5", "inflate"]
+)
 def test_a_fault_neither_harms_nor_pays(fault):
     digits = federation("digits")
     outcome, oracle = digits.run(fault=fault, cheats=3), digits.run(plain_average, sites=digits.sites[:3])
@@ -37,3 +39,8 @@ def test_a_fault_neither_harms_nor_pays(fault):
 @pytest.mark.parametrize("name", ["cancer", "diabetes"])
 def test_skewed_sites_and_offset_instruments_are_not_punished(name):
     assert not federation(name, alpha=0.1, rounds=12).with_offsets(2).run().punished_in
+
+
+def test_an_inflated_update_outweighs_the_others_in_a_plain_average():
+    digits = federation("digits")
+    assert digits.run(plain_average, fault="inflate", cheats=1).quality < digits.run(plain_average).quality - 10

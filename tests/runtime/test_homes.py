@@ -72,7 +72,7 @@ def test_a_task_file_reads_back_also_as_notepad_saves_it(task_file):
 @pytest.mark.parametrize(
     ("before", "after", "message"),
     [
-        ("format = 1", "format = 2\nnovelty = 1", "format version 2"),
+        ("format = 2", "format = 3\nnovelty = 1", "format version 3"),
         ("rounds =", "ronuds =", "terms.ronuds"),
         ("seed = 0", "seed =", "not valid TOML"),
     ],

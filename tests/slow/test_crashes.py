@@ -8,7 +8,8 @@ import pytest
 from eth_account import Account
 
 from fedledger.protocol.accounts import accounts
-from fedledger.protocol.task import ETHER, Phase
+from fedledger.protocol.task import Phase
+from fedledger.protocol.units import ETHER
 from tests.commands import eventually
 from tests.consortium import Consortium
 

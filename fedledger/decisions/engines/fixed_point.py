@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedledger.protocol.decision import Floats
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import BadTable, UnsupportedModel
 
 WAD = 10**18
 Ints = NDArray[np.int64]
@@ -18,13 +18,13 @@ BigInts = NDArray[Any]
 _SIGNS = sum(1 << 63 + 64 * lane for lane in range(4))
 
 
-class OutOfRange(BadInput):
+class OutOfRange(BadTable):
     def __init__(self, row: int, feature: int | None = None) -> None:
-        self.row, self.feature = row, feature
         what = "A feature" if feature is None else f"Feature {feature}"
         super().__init__(
             f"{what} of row {row} (counting from 0) lies outside the range in which the model's arithmetic is proven."
         )
+        self.index, self.feature = row, feature
 
 
 def require_within(inside: NDArray[np.bool_]) -> None:
@@ -102,7 +102,7 @@ class Centring:
         """With steps of at most `steps`, in the features' own units."""
         shifts = np.frexp(steps * 1e18)[1].astype(np.int64) - 1
         if (unfit := (shifts < -6) | (shifts > 160) | (np.abs(origins) > steps * 2.0**62)).any():
-            raise BadInput(
+            raise UnsupportedModel(
                 f"Feature {unfit.argmax()} varies on a scale that numbers × 1e18 cannot express. Change its unit."
             )
         shifts = np.maximum(shifts, 0)
@@ -140,7 +140,7 @@ class Readout:
     def fit(cls, exponent: int, biases: Floats) -> "Readout":
         """For sums in which 2^exponent stands for 1."""
         if exponent < -60 or np.abs(biases).max() > 1e30:
-            raise BadInput("The model's outputs are too large for a contract. Change the label's unit.")
+            raise UnsupportedModel("The model's outputs are too large for a contract. Change the label's unit.")
         return cls(WAD << max(-exponent, 0), max(exponent, 0), list(big_ints(to_wad(biases))))
 
     @classmethod

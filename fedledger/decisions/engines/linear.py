@@ -15,7 +15,7 @@ from fedledger.decisions.engines.fixed_point import (
     require_within,
 )
 from fedledger.protocol.decision import Floats, Network
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import UnsupportedModel
 
 _INPUT_BITS = 127
 
@@ -34,7 +34,7 @@ def encode(model: Network) -> bytes:
     largest = max(abs(row[0]) + sum(map(abs, row[1:])) * 2**_INPUT_BITS for row in rows)
     shift = min(200, 254 - math.ceil(largest).bit_length())
     if shift < 48:
-        raise BadInput(
+        raise UnsupportedModel(
             "The model's weights are too large for a contract. Change the units of the label or the features."
         )
     inputs, outputs = layer.weights.shape

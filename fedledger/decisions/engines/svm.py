@@ -19,7 +19,7 @@ from fedledger.decisions.engines.fixed_point import (
     unpack_lanes,
 )
 from fedledger.protocol.decision import Floats, KernelMachine, pair_up
-from fedledger.protocol.errors import BadInput
+from fedledger.protocol.errors import UnsupportedModel
 
 _INPUT_BITS = 50
 _FIELD_BITS = 25
@@ -110,7 +110,7 @@ def _finest_grid(model: KernelMachine) -> tuple[_Grid, Ints, int]:
         fields_fit = centres.max() < 2**_FIELD_BITS and 2 * reach * radius <= 2**50 - 2**47
         if fields_fit and (reach + radius) ** 2 + (_KERNEL_SHIFT + _VANISHES_AT) * 4**fraction_bits < 2**52:
             return grid, centres, reach
-    raise BadInput(
+    raise UnsupportedModel(
         "The kernel's width does not suit the spread of the centres in a contract. Scale the features, or lower gamma."
     )
 

@@ -10,28 +10,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from fedledger.models.learner import Examples, Learner
-from fedledger.models.training import TrainConfig, train
+from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import Weights, same_layout
-from fedledger.protocol.task import MAX_TRAINERS, WHOLE
+from fedledger.protocol.task import MAX_TRAINERS
+from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import LEAST_ROWS_TO_PUNISH, Entry, Reason, Verdict
 from fedledger.rules.v1.objectives import objective_for
-
-HARM = 1.1
-GREAT_HARM = 3.0
-LOST_AGREEMENT = 0.7
-OPPOSED = -0.3
-WORK = 3.0
-WORK_CAP = 0.25
-NOISE_EFFECT = 2.0
-DUPLICATE = 0.999
-ECHO = 0.9
-UNUSUAL = 1.25
-UNTRAINED = 0.8
-CLIP = 3.0
-KEEP = 0.02
-MIXING_STEPS = 20
-MIXING_RATE = 2.0
-CAP = 4.0
+from fedledger.rules.v1.parameters import Parameters
+from fedledger.rules.v1.training import train
 
 _NOISE_PROBES = 6
 _LEAST_PARAMETERS_FOR_ECHOES = 100  # with fewer, honest steps are often this much alike
@@ -50,8 +36,8 @@ class _Round:
 
 
 class Judge:
-    def __init__(self, learner: Learner, verification: Examples, noisy: bool = False) -> None:
-        """`noisy` says that trainers add noise for differential privacy, which must not be held against them."""
+    def __init__(self, limits: Parameters, learner: Learner, verification: Examples, noisy: bool) -> None:
+        self._limits = limits
         self._learner = learner
         self._examples = verification
         self._noisy = noisy
@@ -68,10 +54,6 @@ class Judge:
         config: TrainConfig,
         slack: float = 1,
     ) -> Verdict:
-        """An update that could not be read is given as the reason. `previous` is the model before `model`.
-
-        `slack` scales every threshold. With it, an audit tells a near miss on another processor from a wrong verdict.
-        """
         learner = self._learner
         vector = learner.vector(model)
         refusals: list[Reason] = []
@@ -99,28 +81,32 @@ class Judge:
             outputs = torch.stack([self._outputs(round_.model + step) for step in (*round_.steps, round_.reference, 0)])
         # The floor keeps ratios meaningful once the loss is nearly zero.
         losses = self._objective.fair_losses(outputs) + 0.1 * self._objective.constant_loss
-        harm = (losses[:-1] / losses[-1]).nan_to_num(torch.inf, torch.inf) / round_.slack
+        ratios = (losses[:-1] / losses[-1]).nan_to_num(torch.inf, torch.inf) / round_.slack
         agreements = self._objective.agreements(outputs).nan_to_num(-1) + round_.slack - 1
+        # The models are stacked as the updates', the reference step's, and the standing one.
+        harm, reference_harm, agreement, standing_agreement = ratios[:-1], ratios[-1], agreements[:-2], agreements[-1]
 
         def harms(kept_agreement: float) -> Tensor:
-            return (harm[:-1] >= HARM) & (agreements[:-2] < kept_agreement * agreements[-1].clamp(min=0))
+            return (harm >= self._limits.harm) & (agreement < kept_agreement * standing_agreement.clamp(min=0))
 
-        checks = {Reason.UNHELPFUL: harms(LOST_AGREEMENT) | (harm[:-1] >= GREAT_HARM)}
+        checks = {Reason.UNHELPFUL: harms(self._limits.lost_agreement) | (harm >= self._limits.great_harm)}
         if not self._noisy:
-            may_punish = len(self._examples) >= LEAST_ROWS_TO_PUNISH and bool(harm[-1] < HARM)
+            may_punish = len(self._examples) >= LEAST_ROWS_TO_PUNISH and bool(reference_harm < self._limits.harm)
             is_noise = self._noise_detector(round_, outputs[-1])
             alignment = _cosines(round_, round_.reference[None])[:, 0]
             checks |= {
                 Reason.HARMFUL: harms(self._objective.poisoned_agreement) & may_punish,
                 Reason.NO_WORK: self._shows_no_work(round_, is_noise),
-                Reason.OPPOSED: (alignment <= OPPOSED * round_.slack) & (harm[:-1] >= 1),
+                Reason.OPPOSED: (alignment <= self._limits.opposed_cosine * round_.slack) & (harm >= 1),
                 Reason.DUPLICATE: self._is_echo(round_, is_noise),
             }
-            helpful = ~torch.stack(list(checks.values())).any(dim=0) & (harm[:-1] < 1)
-            checks[Reason.UNUSUAL_INPUTS] = self._has_unusual_inputs(round_, helpful & (harm[-1] < UNTRAINED))
+            helpful = ~torch.stack(list(checks.values())).any(dim=0) & (harm < 1)
+            checks[Reason.UNUSUAL_INPUTS] = self._has_unusual_inputs(
+                round_, helpful & (reference_harm < self._limits.untrained_harm)
+            )
         reasons = torch.stack([failed * reason for reason, failed in checks.items()]).amax(dim=0)
 
-        clips = (WHOLE * (CLIP * round_.reference.norm() / round_.sizes).clamp(max=1)).floor()
+        clips = (WHOLE * (self._limits.clip_lengths * round_.reference.norm() / round_.sizes).clamp(max=1)).floor()
         shares = self._mix(round_, clips / WHOLE, reasons == 0, float(losses[-1]))
         *scores, keep = (WHOLE * shares).round().int().tolist()
         entries = zip(scores, clips.int().tolist(), reasons.tolist(), strict=True)
@@ -144,7 +130,7 @@ class Judge:
             probes = (rng.standard_normal(len(round_.model), dtype=np.float32) for _ in range(_NOISE_PROBES))
             return sum(effect(torch.from_numpy(probe).to(round_.model.device)) for probe in probes) / _NOISE_PROBES
 
-        return lambda direction: effect(direction) * round_.slack < NOISE_EFFECT * effect_of_noise()
+        return lambda direction: effect(direction) * round_.slack < self._limits.noise_effect * effect_of_noise()
 
     def _shows_no_work(self, round_: _Round, is_noise: Callable[[Tensor], bool]) -> Tensor:
         """Whether a step is like noise, and helps no class more than noise would."""
@@ -153,7 +139,9 @@ class Judge:
         descents = torch.stack(
             [-self._learner.gradient(losses[groups == group].sum()) for group in sorted(set(groups.tolist()))]
         )
-        idle = _cosines(round_, descents).amax(dim=1) * round_.slack <= min(WORK / len(round_.model) ** 0.5, WORK_CAP)
+        idle = _cosines(round_, descents).amax(dim=1) * round_.slack <= min(
+            self._limits.work_deviations / len(round_.model) ** 0.5, self._limits.work_cosine
+        )
         for index in idle.nonzero()[:, 0].tolist():
             idle[index] = is_noise(round_.steps[index])
         return idle
@@ -163,9 +151,9 @@ class Judge:
         last_step = torch.zeros_like(round_.model) if round_.last_step is None else round_.last_step
         earlier = (round_.steps @ round_.steps.T / round_.sizes / round_.sizes[:, None]).tril(-1)
         closest, sources = torch.cat([earlier, _cosines(round_, last_step[None])], dim=1).max(dim=1)
-        echoes = closest >= 1 - (1 - DUPLICATE) / round_.slack
+        echoes = closest >= 1 - (1 - self._limits.duplicate_cosine) / round_.slack
         if len(round_.model) >= _LEAST_PARAMETERS_FOR_ECHOES:
-            for index in ((closest >= ECHO * round_.slack) & ~echoes).nonzero()[:, 0].tolist():
+            for index in ((closest >= self._limits.echo_cosine * round_.slack) & ~echoes).nonzero()[:, 0].tolist():
                 source = functional.normalize([*round_.steps, last_step][sources[index]], dim=0)
                 echoes[index] = is_noise(round_.steps[index] / round_.sizes[index] - closest[index] * source)
         return echoes
@@ -180,7 +168,7 @@ class Judge:
         layer = self._learner.input_layer
         changes = torch.stack([self._learner.parts(step)[layer] for step in (*round_.steps, round_.reference)])
         rarity = (changes @ self._whitener).flatten(1).norm(dim=1) / (changes.flatten(1).norm(dim=1) + 1e-20)
-        bar = UNUSUAL * round_.slack * self._novelty**0.5 * rarity[-1]
+        bar = self._limits.unusual_rarity * round_.slack * self._novelty**0.5 * rarity[-1]
         if needed.any() and (least := rarity[:-1][needed].min()) >= bar:
             bar = 1.1 * least
         unusual: Tensor = rarity[:-1] >= bar
@@ -189,14 +177,14 @@ class Judge:
     def _mix(self, round_: _Round, clips: Tensor, accepted: Tensor, loss: float) -> Tensor:
         """Each update's share, then that of keeping the model, by exponentiated gradient descent."""
         count = len(clips)
-        shares = functional.pad(accepted / count, (0, 1), value=KEEP)
+        shares = functional.pad(accepted / count, (0, 1), value=self._limits.keep_share)
         shares /= shares.sum()
-        caps = functional.pad(torch.full_like(clips, CAP / count), (0, 1), value=1)
-        for _ in range(MIXING_STEPS if accepted.any() else 0):
+        caps = functional.pad(torch.full_like(clips, self._limits.most_even_shares / count), (0, 1), value=1)
+        for _ in range(self._limits.mixing_steps if accepted.any() else 0):
             mixed = round_.model + (shares[:-1] * clips) @ round_.steps
             gradient = self._learner.gradient(self._objective.mixing_loss(self._outputs(mixed)))
             slopes = functional.pad((clips * (round_.steps @ gradient) / loss).nan_to_num(), (0, 1))
-            shares = shares * (-(MIXING_RATE * (slopes - shares @ slopes)).clamp(-1, 1)).exp()
+            shares = shares * (-(self._limits.mixing_rate * (slopes - shares @ slopes)).clamp(-1, 1)).exp()
             shares = (shares / shares.sum()).minimum(caps)
             shares /= shares.sum()
         return shares

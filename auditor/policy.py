@@ -1,0 +1,71 @@
+"""The consortium's policy in the units that people use, and adding a version of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from fedledger.protocol.errors import BadOption
+from fedledger.protocol.spec import Ether, Record, Seconds, parse
+from fedledger.protocol.task import MAX_TRAINERS, MAX_VERIFIERS, NO_CID, Policy
+from fedledger.protocol.units import ETHER, WHOLE
+from fedledger.storage import cid
+
+_Share = Annotated[Decimal, Field(ge=0, le=1)]
+_AMOUNTS = ("min_round_reward", "min_verifier_fee", "min_trainer_stake", "min_verifier_stake", "min_owner_bond")
+_FRACTIONS = {"min_quality": WHOLE, "max_group_gap": WHOLE, "min_robustness": WHOLE, "max_epsilon": 1000}
+
+
+@dataclass(frozen=True)
+class PolicyVersion:
+    """One `version` of the policy, with the fields of `Auditor.set_policy`. Amounts are in wei; `text` is a CID."""
+
+    version: int
+    min_round_reward: int
+    min_verifier_fee: int
+    min_trainer_stake: int
+    min_verifier_stake: int
+    min_owner_bond: int
+    min_trainers: int
+    min_verifiers: int
+    min_reputation: int
+    min_phase_seconds: int
+    review_seconds: int
+    max_epsilon: float
+    min_quality: float
+    max_group_gap: float
+    min_robustness: float
+    text: str | None
+
+
+class _Changes(Record):
+    min_round_reward: Ether | None
+    min_verifier_fee: Ether | None
+    min_trainer_stake: Ether | None
+    min_verifier_stake: Ether | None
+    min_owner_bond: Ether | None
+    min_trainers: int | None = Field(ge=1, le=MAX_TRAINERS)
+    min_verifiers: int | None = Field(ge=1, le=MAX_VERIFIERS)
+    min_reputation: int | None = Field(ge=-(10**9), le=10**9)
+    min_phase_seconds: Seconds | None
+    review_seconds: Seconds | None
+    max_epsilon: Decimal | None = Field(ge=0, le=1000, decimal_places=3)
+    min_quality: _Share | None
+    max_group_gap: _Share | None
+    min_robustness: _Share | None
+
+
+def changed(policy: Policy, given: Mapping[str, object]) -> Policy:
+    """`given` has amounts in ETH, and None for what stays."""
+    units = dict.fromkeys(_AMOUNTS, ETHER) | _FRACTIONS
+    checked = parse(_Changes, dict(given), "The policy", BadOption).model_dump(exclude_none=True)
+    changes: dict[str, Any] = {name: int(value * units.get(name, 1)) for name, value in checked.items()}
+    return replace(policy, **changes)
+
+
+def described(version: int, policy: Policy) -> PolicyVersion:
+    fields: dict[str, Any] = vars(policy) | {name: getattr(policy, name) / unit for name, unit in _FRACTIONS.items()}
+    fields["text"] = None if policy.text == NO_CID else cid.to_text(policy.text)
+    return PolicyVersion(version, **fields)

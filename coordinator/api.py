@@ -1,0 +1,168 @@
+"""The owner's commands, as a class."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import safetensors.numpy
+
+from fedledger.arguments import Merges, Names, PathLike, absolute, as_merges, as_names
+from fedledger.files import write_private
+from fedledger.participant.member import StakedMember
+from fedledger.participant.status import Status
+from fedledger.progress import notify, reporting_to
+from fedledger.protocol.errors import BadOption
+from fedledger.protocol.task import Address, Role
+
+# Methods import pandas, torch and Flower when they need them, so that `status` and `withdraw` stay quick.
+if TYPE_CHECKING:
+    from fedledger.coordinator.task_file import TaskFile
+    from fedledger.tables.reading import Rows
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A new `task`, with the wei that went into its `escrow` and the owner's `bond`."""
+
+    task: int
+    escrow: int
+    bond: int
+
+
+@dataclass(frozen=True)
+class Publication:
+    """A `task`'s certified `model_digest`, and its decision `contract`. A custom model has none."""
+
+    task: int
+    model_digest: str
+    contract: Address | None
+
+
+class Coordinator(StakedMember):
+    """A model's owner: it proposes a task, pays for it, aggregates each round and publishes the result.
+
+    Example:
+        owner = fedledger.Coordinator("owner", password_file="password")
+        task = owner.propose(owner.init("sample.csv", label="diagnosis", rounds=5)).task
+        owner.run(task)
+        contract = owner.publish(task).contract
+    """
+
+    _ROLE = Role.OWNER
+
+    def init(
+        self,
+        sample: "Rows | None" = None,
+        label: str | None = None,
+        *,
+        model: str = "mlp",
+        regression: bool = False,
+        merge: Merges | None = None,
+        drop: Names | None = None,
+        group: str | None = None,
+        purpose: str | None = None,
+        rounds: int | None = None,
+        trainers: int | None = None,
+        verifiers: int | None = None,
+        epsilon: float | None = None,
+        code: PathLike | None = None,
+        classes: int = 0,
+        from_task: int | None = None,
+        output: PathLike | None = None,
+    ) -> "TaskFile":
+        """Drafts a task from a sample table, from the owner's own model, or from an earlier task. Nothing is sent.
+
+        Args:
+            sample: A DataFrame or a path: rows of the owner's own, from which the public schema is made.
+            label: The column to predict.
+            model: The family: "linear", "mlp" or "svm".
+            regression: Whether to predict a number, and not a class.
+            merge: For a class, the label's values that count as it.
+            drop: Columns to leave out.
+            group: The column across whose groups the auditor compares quality.
+            purpose: What the model is for.
+            rounds: By default 20.
+            trainers: How many must join before training starts. By default 3.
+            verifiers: By default 3.
+            epsilon: Each trainer's differential privacy budget.
+            code: The file that defines a custom model.
+            classes: How many classes a custom model tells apart.
+            from_task: Start from this task's certified model.
+            output: Also write the task to this new file, as commented TOML.
+        """
+        from fedledger.coordinator import drafting
+
+        notes: list[str] = []
+        if from_task is not None:
+            with self._reading(from_task) as view:
+                draft = drafting.from_task(view)
+        elif code and bool(classes) != regression:
+            draft = drafting.from_code(Path(code), classes)
+        elif sample is not None and label:
+            draft, notes = drafting.from_sample(
+                sample, label, model, regression, as_merges(merge), as_names(drop), group
+            )
+        else:
+            raise BadOption(
+                "Give a sample table and `label`; or `code` with `classes` or `regression`; or `from_task`."
+            )
+        terms = {"rounds": rounds, "trainers": trainers, "verifiers": verifiers, "epsilon": epsilon}
+        draft = drafting.amended(draft, purpose, terms)
+        if output:
+            draft.save(output)
+        with reporting_to(self._on_progress):
+            for note in notes:
+                notify(note, warning=True)
+        return draft
+
+    def propose(self, task: "TaskFile | PathLike" = "task.toml", *, code: PathLike | None = None) -> Proposal:
+        """Proposes a task, and puts its rewards and the bond in escrow. The others then need `run` to read it.
+
+        Args:
+            task: What `init` returned, or a task file's path.
+            code: The file that defines a custom model.
+        """
+        from fedledger.coordinator import proposing
+        from fedledger.coordinator.task_file import TaskFile, read_task_file
+
+        task_file = task if isinstance(task, TaskFile) else read_task_file(Path(task))
+        with self._signing() as (connection, keys):
+            number = proposing.propose(connection, keys, task_file, absolute(code))
+            terms = connection.ledger.tasks.summary(number).terms
+        return Proposal(number, terms.escrow, terms.owner_bond)
+
+    def run(self, task: int | None = None) -> Status:
+        """Aggregates each round, and returns when the task has ended.
+
+        Args:
+            task: The task's number. By default this key's latest.
+        """
+        from fedledger.coordinator.loop import OwnerLoop
+
+        return self._take_part(OwnerLoop, task)
+
+    def publish(self, task: int | None = None) -> Publication:
+        """Deploys the certified model as a decision contract. Its weights become public, for ever.
+
+        Args:
+            task: The task's number. By default this key's latest.
+        """
+        from fedledger.coordinator import publishing
+
+        with self._acting(task) as (view, keys):
+            return Publication(view.id, view.progress.model_digest.hex(), publishing.publish(view, keys))
+
+    def save_weights(self, path: PathLike, task: int | None = None) -> Publication:
+        """Writes the certified weights as safetensors, and publishes nothing. The file's SHA-256 is their digest.
+
+        Args:
+            path: The file to write.
+            task: The task's number. By default this key's latest.
+        """
+        from fedledger.coordinator import publishing
+
+        with self._acting(task) as (view, keys):
+            write_private(Path(path), safetensors.numpy.save(publishing.certified_weights(view, keys)))
+            return Publication(
+                view.id, view.progress.model_digest.hex(), view.connection.ledger.registry.published(view.id)
+            )

@@ -1,0 +1,44 @@
+"""How long work tells its caller what it is doing. The library itself prints nothing."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What `on_progress` is given: a `message`, the `round` that it concerns if any, and whether it is a `warning`."""
+
+    message: str
+    round: int | None = None
+    warning: bool = False
+
+
+OnProgress = Callable[[Notice], object]
+
+_listener: ContextVar[OnProgress | None] = ContextVar("listener", default=None)
+_log = logging.getLogger("fedledger")
+_log.addHandler(logging.NullHandler())
+
+
+@contextmanager
+def reporting_to(on_progress: OnProgress | None) -> Iterator[None]:
+    token = _listener.set(on_progress or _listener.get())
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def notify(message: str, round_number: int | None = None, warning: bool = False) -> None:
+    """With no listener, as under Flower's own runtime, it goes to the logger named fedledger."""
+    if listener := _listener.get():
+        listener(Notice(message, round_number, warning))
+    else:
+        _log.log(logging.WARNING if warning else logging.INFO, message)
+
+
+def notify_round(round_number: int, what: str) -> None:
+    notify(f"Round {round_number}: {what}.", round_number)

@@ -1,0 +1,175 @@
+"""`fedledger.simulate` and `fedledger.demo`.
+
+Nothing heavy is imported here before the launcher has started, so that its imports and ours overlap.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fedledger.arguments import Merges, Names, PathLike, as_merges, as_names, home_path
+from fedledger.progress import OnProgress, notify, reporting_to
+from fedledger.protocol.errors import BadOption
+from fedledger.protocol.task import MAX_TRAINERS
+from fedledger.simulation.kinds import FAULTS, MISSES_DEADLINES
+from fedledger.simulation.launching import start_launcher
+
+if TYPE_CHECKING:
+    from fedledger.simulation.outcome import Simulation
+    from fedledger.tables.reading import Rows
+    from fedledger.tables.table import Table
+
+_PHASE_SECONDS = 600
+_SHORT_PHASE_SECONDS = 6  # where a party is told to miss its deadlines
+
+
+def simulate(
+    data: "Rows | Sequence[Rows]",
+    label: str,
+    *,
+    model: str = "mlp",
+    regression: bool = False,
+    drop: Names | None = None,
+    merge: Merges | None = None,
+    trainers: int | None = None,
+    split: str = "iid",
+    verifiers: int = 3,
+    rounds: int = 20,
+    test: "Rows | None" = None,
+    faulty: Names | Mapping[str, int] | None = None,
+    group: str | None = None,
+    epsilon: float | None = None,
+    seed: int = 0,
+    hidden: Sequence[int] | None = None,
+    rule: int | None = None,
+    min_quality: float = 0,
+    min_robustness: float = 0,
+    max_group_gap: float = 1,
+    phase_seconds: int | None = None,
+    baselines: bool = False,
+    home: PathLike | None = None,
+    on_progress: OnProgress | None = None,
+) -> "Simulation":
+    """Runs a task's whole life on this machine, each party in its own process. The same call resumes it.
+
+    Args:
+        data: One DataFrame or path, to split among the trainers; or a list, with one for each trainer.
+        label: The column to predict.
+        model: The family: "linear", "mlp" or "svm".
+        regression: Whether to predict a number, and not a class.
+        drop: Columns to leave out.
+        merge: For a class, the label's values that count as it, such as {"disease": [1, 2, 3, 4]}.
+        trainers: Among how many one table is split. By default 4.
+        split: "iid", or "dirichlet:ALPHA". A small ALPHA skews the sites' labels.
+        verifiers: How many score each round.
+        rounds: How many rounds to train.
+        test: The auditor's rows. By default they are set aside from `data`.
+        faulty: Faulty parties to add, as {"flip": 2} or ["flip:2"]. `fedledger.FAULTS` lists the kinds.
+        group: The column across whose groups the auditor compares quality.
+        epsilon: Train with differential privacy, at this budget.
+        seed: It fixes the split and the initial model.
+        hidden: The widths of an MLP's layers. By default one of 32.
+        rule: The version of the scoring rule. By default the current one.
+        min_quality: The least balanced accuracy or R² to certify.
+        min_robustness: The same, under attack.
+        max_group_gap: The largest gap between groups to certify.
+        phase_seconds: The deadline of each phase. By default 600, or 6 with an absent party.
+        baselines: Whether also to train without governance, to compare.
+        home: The folder for the chain, IPFS and the parties. By default FEDLEDGER_HOME, or else ~/.fedledger.
+        on_progress: Is called with a `Notice` for each note on the data, and after each round.
+    """
+    sources: list[Any] = list(data) if isinstance(data, list | tuple) else [data]
+    if not sources:
+        raise BadOption("There is no table to train on.")
+    if len(sources) > 1 and (trainers not in (None, len(sources)) or split != "iid"):
+        raise BadOption(f"{len(sources)} tables are one trainer each, so `trainers` and `split` do not apply.")
+    if epsilon is not None and not epsilon >= 0.001:
+        raise BadOption(f"`epsilon` must be at least 0.001, and is {epsilon}.")
+    faults = _faults(faulty)
+    phase_seconds = phase_seconds or (_SHORT_PHASE_SECONDS if MISSES_DEADLINES & set(faults) else _PHASE_SECONDS)
+    request = {
+        "label": label, "family": model, "regression": regression, "drop": as_names(drop), "merge": as_merges(merge),
+        "trainers": trainers, "alpha": _alpha(split), "hidden": hidden, "rule": rule,
+        "offer": {"rounds": rounds, "verifiers": verifiers, "epsilon": epsilon or 0, "phase_seconds": phase_seconds},
+        "faults": faults, "group": group, "seed": seed, "baselines": baselines,
+        "min_quality": min_quality, "min_robustness": min_robustness, "max_group_gap": max_group_gap,
+    }  # fmt: skip
+
+    def read() -> "tuple[list[Table], Table | None]":
+        from fedledger.tables.reading import as_table
+
+        tables = [as_table(source, f"DataFrame {number}") for number, source in enumerate(sources, 1)]
+        return tables, None if test is None else as_table(test, "the test DataFrame")
+
+    with reporting_to(on_progress):
+        return _perform(home_path(home), read, {name: value for name, value in request.items() if value is not None})
+
+
+def demo(home: PathLike | None = None, *, on_progress: OnProgress | None = None) -> "Simulation":
+    """Four clinics and a poisoner train on scikit-learn's breast cancer table.
+
+    Args:
+        home: As for `simulate`. A few patients to try the model on are written there, as demo-patients.csv.
+        on_progress: Is called with a `Notice` after each round.
+    """
+    folder = home_path(home)
+    request = {
+        "label": "diagnosis", "faults": ["flip"], "offer": {"rounds": 10}, "baselines": True, "site_name": "Clinic",
+        "purpose": "Tell malignant from benign breast masses, from measurements of their cell nuclei.",
+    }  # fmt: skip
+
+    def read() -> "tuple[list[Table], None]":
+        from fedledger.simulation.demo_data import breast_cancer
+        from fedledger.tables.reading import as_table
+
+        frame = breast_cancer()
+        frame.iloc[::100].to_csv(folder / "demo-patients.csv", index=False)
+        return [as_table(frame, "the breast cancer table")], None
+
+    with reporting_to(on_progress):
+        notify("Four clinics, one more trainer with flipped labels, three verifiers, an owner and an auditor.")
+        return _perform(folder, read, request, folder / "demo-patients.csv")
+
+
+def _perform(
+    folder: Path,
+    read: "Callable[[], tuple[Sequence[Table], Table | None]]",
+    request: dict[str, Any],
+    to_ask: Path | None = None,
+) -> "Simulation":
+    with start_launcher(folder) as launcher:
+        from fedledger.protocol.spec import parse
+        from fedledger.runtime.home import Home
+        from fedledger.sandbox import sandbox
+        from fedledger.simulation import preparing
+        from fedledger.simulation.outcome import outcome_of
+        from fedledger.simulation.plan import Request
+        from fedledger.simulation.watching import watch
+
+        wanted = parse(Request, request, "An option", BadOption)
+        run = preparing.prepare(Home(folder), *read(), wanted)
+        for note in run.plan.notes:
+            notify(note, warning=True)
+        notify("Starting the chain, IPFS and the parties.")
+        with sandbox(run.home) as (connection, _):
+            outcome = outcome_of(run, *watch(run, launcher, connection), to_ask)
+        preparing.finish(run)
+    return outcome
+
+
+def _faults(given: Names | Mapping[str, int] | None) -> list[str]:
+    items = [f"{kind}:{count}" for kind, count in given.items()] if isinstance(given, Mapping) else as_names(given)
+    faults = []
+    for item in items:
+        kind, _, count = item.partition(":")
+        if kind not in FAULTS or not re.fullmatch(r"\d{0,3}", count, re.ASCII) or int(count or 1) > MAX_TRAINERS:
+            raise BadOption(f"`faulty` takes KIND:COUNT, and got {item!r}. The kinds are {', '.join(FAULTS)}.")
+        faults += [kind] * int(count or 1)
+    return faults
+
+
+def _alpha(split: str) -> str | None:
+    if split != "iid" and not split.startswith("dirichlet:"):
+        raise BadOption(f"`split` takes iid or dirichlet:ALPHA, and got {split!r}.")
+    return None if split == "iid" else split.partition(":")[2]
