@@ -9,15 +9,18 @@ import numpy as np
 
 from fedledger.models.families import family_of
 from fedledger.protocol.errors import BadBlob, BadTable
-from fedledger.protocol.spec import Label, Spec
+from fedledger.protocol.schema import Label
+from fedledger.protocol.spec import Spec
 from fedledger.runtime.blobs import as_tensor
 from fedledger.runtime.home import NodeConfig
 from fedledger.storage import envelope
 from fedledger.storage.encryption import SecretKey, decrypt, encrypt
-from fedledger.tables import cells
-from fedledger.tables.encoding import Dataset, encode, labelled_rows, misfits
+from fedledger.tables.checking import usable_rows
+from fedledger.tables.encoding import Dataset, encode
+from fedledger.tables.evidence import ColumnEvidence
 from fedledger.tables.reading import Rows, as_table
-from fedledger.tables.sampling import Indices, strata_of, stratified
+from fedledger.tables.sampling import strata_of, stratified
+from fedledger.tables.table import Indices
 
 LEAST_ROWS = 10
 MOST_VERIFICATION_ROWS = 5000
@@ -58,13 +61,13 @@ class Holdout:
 
 def read(spec: Spec, data: Rows, node: NodeConfig, grouped: bool = True) -> tuple[Holdout, list[str]]:
     if not (spec.group and grouped):
-        rows, notes = family_of(spec).load_rows(data, node.code, node.loader)
+        rows, notes = family_of(spec).load_rows(data, node.code, node.loader, node.sheet)
         return Holdout(rows, None), notes
-    table, notes = labelled_rows(as_table(data), spec.data.label)
-    codes, names = table.column(spec.group).values()
-    spelling = {cells.key(name): name for name in sorted(names, reverse=True)}
-    spelt = [*(spelling[cells.key(name)] for name in names), "(missing)"]
-    return Holdout(encode(table, spec.data), [spelt[code] for code in codes]), notes + misfits(table, spec.data)
+    table = as_table(data, node.sheet, spec.data.names)
+    table.column(spec.group)
+    table = usable_rows(table, spec.data, spec.group)
+    codes, values = ColumnEvidence([table], spec.group, ()).categories()
+    return Holdout(encode(table, spec.data), np.array([*values, "(missing)"])[codes].tolist()), list(table.notes)
 
 
 def halves(whole: Holdout, label: Label) -> tuple[Holdout, Holdout]:

@@ -11,11 +11,11 @@ from fedledger.runtime.view import TaskView
 from fedledger.tables.reading import Rows
 
 
-def monitor(view: TaskView, keys: Keys, data: Rows) -> tuple[Findings, list[str]]:
+def monitor(view: TaskView, keys: Keys, data: Rows, sheet: str | None) -> tuple[Findings, list[str]]:
     """Records the result on the chain. Whether to suspend the model stays the auditor's decision."""
     registry, spec = view.connection.ledger.registry, TaskBlobs.of(view).spec
     code = published_model(registry, view.id).code
-    new, notes = holdout.read(spec, data, NodeConfig())
+    new, notes = holdout.read(spec, data, NodeConfig(sheet=sheet))
     new.require_usable(spec.data.label, "table of new rows")
     evaluation = evaluate(new.rows.targets, code.scores(new.rows.features), spec.data.label, new.groups)
     findings = Findings(evaluation=evaluation, objections=tuple(assessment.objections(evaluation, view.policy)))

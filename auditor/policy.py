@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from fedledger.protocol.errors import BadOption
-from fedledger.protocol.spec import Ether, Record, Seconds, parse
+from fedledger.protocol.records import Ether, Record, Seconds, parse
 from fedledger.protocol.task import MAX_TRAINERS, MAX_VERIFIERS, NO_CID, Policy
 from fedledger.protocol.units import ETHER, WHOLE
 from fedledger.storage import cid

@@ -1,6 +1,7 @@
 """Gas of one prediction by a governed model, as a whole transaction, and its largest error against float64."""
 
 import warnings
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.svm import SVC
 from benchmarks.report import scratch_chain, table
 from fedledger.decisions import estimators
 from fedledger.decisions.engines.fixed_point import big_ints, to_wad
-from fedledger.protocol.decision import KernelMachine, Layer, Network, Scaler
+from fedledger.protocol.decision import KernelMachine, Layer, Limits, Network, Scaler
 from tests.task_driver import TaskDriver, predict_transaction
 
 
@@ -91,21 +92,36 @@ def measure(chain, model, rows):
     return whole, execution, error.max()
 
 
+def with_ranges(model, rows):
+    """As a task's model has them. The first row is unusual in one feature, which is the dearer path."""
+    low, high = rows[1:10].min(axis=0), rows[1:10].max(axis=0)
+    low, high = np.minimum(low, rows[0]), np.maximum(high, rows[0])
+    low[0], high[0] = (low[0], rows[0, 0] - 1e-6) if rows[0, 0] > low[0] else (rows[0, 0] + 1e-6, high[0])
+    return replace(model, scaler=replace(model.scaler, limits=Limits(low, high, rows.min(axis=0), rows.max(axis=0))))
+
+
 def run():
     with scratch_chain() as chain:
         headline = []
         for name, model, rows, paper, gas_target, error_target in headline_models():
             gas, _, error = measure(chain, model, rows)
-            headline.append([name, paper, gas, gas_target, f"{error:.0e}", f"{error_target:.0e}"])
+            held = measure(chain, with_ranges(model, rows), rows)[0]
+            headline.append([name, paper, gas, gas_target, held, f"{error:.0e}", f"{error_target:.0e}"])
         others = []
         for name, model, allowed in other_shapes():
             rows = np.random.default_rng(1).normal(10, 1, (50, len(model.scaler.mean)))
             gas, execution, error = measure(chain, model, rows)
-            others.append([name, gas, execution, f"{allowed:,}{' (missed)' * (execution > allowed)}", f"{error:.0e}"])
+            held = measure(chain, with_ranges(model, rows), rows)[0]
+            others.append(
+                [name, gas, held, execution, f"{allowed:,}{' (missed)' * (execution > allowed)}", f"{error:.0e}"]
+            )
     return "\n\n".join(
         [
-            table(["model", "the papers' gas", "gas", "target", "largest error", "target"], headline),
-            table(["other shapes", "gas", "of which execution", "target for execution", "largest error"], others),
+            table(["model", "the papers' gas", "gas", "target", "with ranges", "largest error", "target"], headline),
+            table(
+                ["other shapes", "gas", "with ranges", "execution without", "target for execution", "largest error"],
+                others,
+            ),
         ]
     )
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from sklearn import datasets
 
 from fedledger.simulation.splitting import share_out
-from fedledger.tables.reading import from_frame, read_table
+from fedledger.tables.drafting import Choices
+from fedledger.tables.reading import as_table
 
 HOSPITALS = [f"heart/{name}.csv" for name in ("cleveland", "hungarian", "switzerland", "va")]
 DISEASE = {"disease": ["1", "2", "3", "4"]}
@@ -37,16 +38,14 @@ def available(names):
 @cache
 def load(name):
     if name in BUNDLED:
-        return [from_frame(BUNDLED[name](as_frame=True).frame, name)], "target"
+        return [as_table(BUNDLED[name](as_frame=True).frame, name=name)], "target"
     files, label = FILES[name]
-    return [read_table(data_path(file)) for file in files], label
+    return [as_table(data_path(file)) for file in files], label
 
 
 def shares_of(name, trainers, alpha, seed, by_site=False):
     """`by_site` keeps the heart hospitals apart, one to a trainer."""
     tables, label = load(name)
     tables = tables if by_site else [type(tables[0]).stack(tables)]
-    merge = DISEASE if name == "heart" else None
-    return share_out(
-        tables, None, label, regression=name in REGRESSIONS, merge=merge, trainers=trainers, alpha=alpha, seed=seed
-    )
+    choices = Choices(label=label, regression=name in REGRESSIONS, merge=DISEASE if name == "heart" else {})
+    return share_out(tables, None, choices, trainers, alpha, seed)

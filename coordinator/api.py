@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import safetensors.numpy
 
-from fedledger.arguments import Merges, Names, PathLike, absolute, as_merges, as_names
+from fedledger.arguments import Codes, Merges, Names, PathLike, absolute, as_codes, as_merges, as_names
 from fedledger.files import write_private
 from fedledger.participant.member import StakedMember
 from fedledger.participant.status import Status
@@ -59,6 +59,10 @@ class Coordinator(StakedMember):
         regression: bool = False,
         merge: Merges | None = None,
         drop: Names | None = None,
+        categorical: Names | None = None,
+        numeric: Names | None = None,
+        missing: Codes | None = None,
+        sheet: str | None = None,
         group: str | None = None,
         purpose: str | None = None,
         rounds: int | None = None,
@@ -79,6 +83,10 @@ class Coordinator(StakedMember):
             regression: Whether to predict a number, and not a class.
             merge: For a class, the label's values that count as it.
             drop: Columns to leave out.
+            categorical: Columns to read as categories, such as codes that are written as numbers.
+            numeric: Columns to read as numbers, whatever was guessed.
+            missing: Codes for no value, each as "999" or "COLUMN=999"; or as {"COLUMN": [999]}.
+            sheet: Which sheet of a workbook. By default the one that has the label.
             group: The column across whose groups the auditor compares quality.
             purpose: What the model is for.
             rounds: By default 20.
@@ -91,6 +99,7 @@ class Coordinator(StakedMember):
             output: Also write the task to this new file, as commented TOML.
         """
         from fedledger.coordinator import drafting
+        from fedledger.tables.drafting import Choices
 
         notes: list[str] = []
         if from_task is not None:
@@ -99,9 +108,11 @@ class Coordinator(StakedMember):
         elif code and bool(classes) != regression:
             draft = drafting.from_code(Path(code), classes)
         elif sample is not None and label:
-            draft, notes = drafting.from_sample(
-                sample, label, model, regression, as_merges(merge), as_names(drop), group
-            )
+            choices = Choices(
+                label=str(label), regression=regression, merge=as_merges(merge), drop=as_names(drop), group=group,
+                categorical=as_names(categorical), numeric=as_names(numeric), missing=as_codes(missing),
+            )  # fmt: skip
+            draft, notes = drafting.from_sample(sample, sheet, choices, model)
         else:
             raise BadOption(
                 "Give a sample table and `label`; or `code` with `classes` or `regression`; or `from_task`."

@@ -1,40 +1,36 @@
 """A first task file, from a sample table, from the owner's own model, or from a published model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from fedledger.coordinator.task_file import Offer, TaskFile
 from fedledger.models.families import FAMILIES
 from fedledger.models.families.custom import code_hash
 from fedledger.protocol.errors import BadOption, WrongPhase
-from fedledger.protocol.spec import Architecture, Label, Schema, parse
+from fedledger.protocol.records import parse
+from fedledger.protocol.schema import Label, Schema
+from fedledger.protocol.spec import Architecture
 from fedledger.protocol.task import Phase
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.view import TaskView
-from fedledger.tables.drafting import infer_label, infer_schema
+from fedledger.tables.drafting import Choices, draft_schema
 from fedledger.tables.reading import Rows, as_table
 
 
-def from_sample(
-    data: Rows,
-    label: str,
-    family: str,
-    regression: bool,
-    merge: Mapping[str, Sequence[str]],
-    drop: Sequence[str],
-    group: str | None,
-) -> tuple[TaskFile, list[str]]:
-    sample = as_table(data)
-    schema, notes = infer_schema(sample, infer_label(sample, label, regression, merge), drop)
+def from_sample(data: Rows, sheet: str | None, choices: Choices, family: str) -> tuple[TaskFile, list[str]]:
     model = parse(Architecture, {"family": family}, "An option", BadOption)
     FAMILIES.find(family)
-    group = sample.column(group).name if group else None
-    return TaskFile(purpose=f"Predict {schema.label.name}.", group=group, data=schema, model=model), notes
+    draft = draft_schema([as_table(data, sheet, [choices.label])], choices)
+    task = TaskFile(purpose=f"Predict {draft.schema.label.name}.", group=draft.group, data=draft.schema, model=model)
+    ranges = "Each number's usual and possible range is guessed from the sample: check them in the task file."
+    return task, [*draft.notes, ranges]
 
 
 def from_code(code: Path, classes: int) -> TaskFile:
     """No classes means regression."""
-    label = parse(Label, {"name": "target", "classes": list(map(str, range(classes)))}, "An option", BadOption)
+    label = parse(
+        Label, {"name": "target", "classes": list(map(str, range(classes))), "mean": 0}, "An option", BadOption
+    )
     model = Architecture(family="custom", code=code_hash(code))
     return TaskFile(purpose=f"Train the model in {code.name}.", data=Schema(label=label), model=model)
 

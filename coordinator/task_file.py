@@ -1,9 +1,12 @@
 """task.toml: all that an owner proposes, in a form that people edit."""
 
+import re
 import tomllib
+from collections import Counter
+from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import tomli_w
 from pydantic import Field, model_validator
@@ -12,11 +15,16 @@ from fedledger.files import read_file
 from fedledger.models.families import family_of
 from fedledger.protocol import format1
 from fedledger.protocol.errors import BadFile, BadOption
-from fedledger.protocol.spec import CURRENT_RULE, Architecture, Ether, Recipe, Record, Schema, Seconds, Spec, parse
+from fedledger.protocol.records import Ether, Record, Seconds, parse
+from fedledger.protocol.schema import Category, Schema
+from fedledger.protocol.spec import CURRENT_RULE, Architecture, Recipe, Spec
 from fedledger.protocol.task import MAX_ROUNDS, MAX_TRAINERS, MAX_VERIFIERS, Cid, Terms
 from fedledger.protocol.units import ETHER
 from fedledger.rules import RULES
+from fedledger.tables import names
+from fedledger.tables.numbers import is_number
 
+_MOST_RATE = 100
 _COMMENTS = {
     "purpose": "What the model is for. Trainers read this before they join.",
     "group": "The column across whose groups the auditor compares quality.",
@@ -30,7 +38,10 @@ _COMMENTS = {
     "epsilon": "Each trainer's differential privacy budget for the whole task; 0 adds no noise.",
     "model": "The family is linear, mlp (which uses hidden), svm (which uses centres) or custom.",
     "recipe": "Each round of local training.",
-    "data": "The schema is public: check that it names nobody. A missing number counts as its column's fill.",
+    "data": (
+        "The data dictionary is public: check that it names nobody. A missing number counts as its column's fill.\n"
+        "# The model holds a number within its usual range, and one outside its possible range is an error."
+    ),
 }
 
 
@@ -84,7 +95,7 @@ class TaskFile(Record):
     purpose: str
     seed: int = 0
     group: str | None = None
-    predecessor: int | None = None
+    predecessor: int | None = Field(default=None, ge=1, lt=2**64)
     rule: int = CURRENT_RULE
     terms: Offer = Offer()
     model: Architecture = Architecture()
@@ -95,6 +106,32 @@ class TaskFile(Record):
     @classmethod
     def _upgraded(cls, stored: Any) -> Any:
         return format1.task_file(stored) if format1.is_of(stored) else stored
+
+    @model_validator(mode="after")
+    def _has_no_mistake(self) -> Self:
+        """Stored specs are read as they are, so what only a person could get wrong is checked here."""
+        label, recipe = self.data.label, self.recipe
+        if not label.classes and not {"mean", "scale"} & label.model_fields_set:
+            raise ValueError("the label needs its classes or, for a regression, its mean and scale")
+        merged = {name: [name, *label.merge.get(name, ())] for name in label.classes}
+        _require_apart("class", [*merged.values(), label.missing])
+        for column in (column for column in self.data.columns if isinstance(column, Category)):
+            _require_apart(f"value of {column.name!r}", [*([value] for value in column.values), column.missing])
+        if self.group and names.key(self.group) not in map(names.key, (*self.data.names, *self.data.unused)):
+            raise ValueError(
+                f"the group {self.group!r} is no column; list it under data.unused if the model does not take it"
+            )
+        if self.group and not self.data.columns:
+            raise ValueError("a custom model has no columns, so it can have no group")
+        if (
+            recipe.learning_rate > _MOST_RATE
+            or recipe.max_gradient > 1e4
+            or recipe.learning_rate * recipe.weight_decay >= 1
+        ):
+            raise ValueError(
+                f"learning_rate is at most {_MOST_RATE}, and less than 1 / weight_decay; max_gradient is at most 10000"
+            )
+        return self
 
     def spec(self) -> Spec:
         """Refuses a task that could never be trained or used."""
@@ -114,7 +151,7 @@ class TaskFile(Record):
 
     def _to_toml(self) -> str:
         settings = self.model_dump(exclude_none=True)
-        data = tomli_w.dumps({"data": settings.pop("data")})
+        data = _dictionary(settings.pop("data"))
         lines = tomli_w.dumps(settings).split("\n")
         return "\n".join(map(_commented, lines)) + f"\n# {_COMMENTS['data']}\n{data}"
 
@@ -125,6 +162,35 @@ def read_task_file(path: Path) -> TaskFile:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise BadFile(f"{path} is not valid TOML in UTF-8: {error}.") from None
     return parse(TaskFile, content, str(path))
+
+
+def _dictionary(data: dict[str, Any]) -> str:
+    """As a person would write it: an entry for each column, and no line that says nothing."""
+
+    def entry(title: str, fields: dict[str, Any]) -> str:
+        said = {key: value for key, value in fields.items() if value is not False and value not in ((), {})}
+        # tomli-w gives each item of a list a line of its own. Line ends within strings are escaped, and stay.
+        text = re.sub(r",?\n\]", "]", tomli_w.dumps(said).replace("[\n    ", "[").replace(",\n    ", ", "))
+        return f"{title}\n{text}"
+
+    label, merge = data["label"], data["label"].pop("merge")
+    if label["classes"]:
+        del label["mean"], label["scale"]
+    entries = [entry("[data]", {"unused": data["unused"]})] * bool(data["unused"]) + [entry("[data.label]", label)]
+    entries += [entry("[data.label.merge]", merge)] * bool(merge)
+    return "\n".join([*entries, *(entry("[[data.columns]]", column) for column in data["columns"])])
+
+
+def _require_apart(what: str, meanings: list[Sequence[str]]) -> None:
+    """Case may tell values apart, as in genotypes, and zeros may among codes. Otherwise 1 and 1.0 are the same."""
+    are_codes = names.are_codes(value for values in meanings for value in values)
+
+    def key(value: str) -> str:
+        return names.tidy(value) if are_codes or not is_number(value) else names.number_key(value)
+
+    counts = Counter(spelling for values in meanings for spelling in set(map(key, values)))
+    if twice := [spelling for spelling, count in counts.items() if count > 1]:
+        raise ValueError(f"{twice[0]!r} stands for more than one {what}, or also for a missing value")
 
 
 def _commented(line: str) -> str:

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import train_test_split
 
@@ -19,7 +20,6 @@ from fedledger.datasets.storing import put_public
 from fedledger.decisions.contract import DecisionModel
 from fedledger.runtime.home import Home
 from fedledger.sandbox import sandbox
-from fedledger.tables.reading import read_table
 
 # Table 1, by the number of rows: the test error of its contract and of its Python.
 PAPER = {442: ("2865", "2900"), 414: ("72.67", "1.00")}
@@ -31,7 +31,7 @@ def papers_gas_for_one_step(rows, features):
 
 
 def main(path):
-    table = read_table(path).to_frame().drop(columns="No", errors="ignore")
+    table = pd.read_csv(path).drop(columns="No", errors="ignore")
     training, test = train_test_split(table, test_size=0.2, random_state=42)
     (X, y), (test_X, test_y) = (
         (part.iloc[:, :-1].to_numpy(), part.iloc[:, -1].to_numpy()) for part in (training, test)

@@ -14,18 +14,19 @@ from web3 import HTTPProvider, Web3
 
 import fedledger
 from fedledger.datasets.screening import FLIPPED_SHARE, train_detector
+from fedledger.datasets.sources import as_numbers
 from fedledger.datasets.storing import put_public
 from fedledger.decisions.engines.fixed_point import big_ints, to_wad
 from fedledger.runtime.home import Home
 from fedledger.sandbox import sandbox
-from fedledger.tables.reading import read_table
+from fedledger.tables.reading import as_table
 
 PAPER = {"svm": (0.81, 16_495_436), "mlp": (0.71, 316_215)}
 SEEDS = range(20)
 
 
 def main(path):
-    table = read_table(path)
+    table = as_numbers(as_table(path))
     label = list(table.columns.values())[-1].name
     print(
         "| detector | the paper's accuracy | ours (SD over 20 seeds) | flips caught | clean records refused | "

@@ -9,6 +9,8 @@ Names = str | Iterable[str]
 """One name, or several."""
 Merges = Mapping[str, Iterable[object]]
 """For a class, the label's values that count as it."""
+Codes = str | float | Iterable[object] | Mapping[str, object]
+"""Codes for no value: of every column, or by column."""
 
 
 def home_path(home: PathLike | None) -> Path:
@@ -20,11 +22,19 @@ def absolute(path: PathLike | None) -> Path | None:
 
 
 def as_names(given: Names | None) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else () if given is None else tuple(map(str, given))
+    return () if given is None else _several(given)
 
 
 def as_merges(given: Merges | None) -> dict[str, tuple[str, ...]]:
-    return {
-        str(name): (values,) if isinstance(values, str) else tuple(map(str, values))
-        for name, values in (given or {}).items()
-    }
+    return {str(name): _several(values) for name, values in (given or {}).items()}
+
+
+def as_codes(given: Codes | None) -> tuple[str, ...]:
+    """Each as CODE or COLUMN=CODE."""
+    if isinstance(given, Mapping):
+        return tuple(f"{column}={code}" for column, codes in given.items() for code in _several(codes))
+    return () if given is None else _several(given)
+
+
+def _several(given: object) -> tuple[str, ...]:
+    return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)

@@ -1,6 +1,7 @@
 """Reading users' files, and writing files that survive a crash and that only their owner can read."""
 
 import hashlib
+import io
 import os
 import tempfile
 from collections.abc import Iterator
@@ -12,17 +13,24 @@ from fedledger.protocol.errors import BadFile, TooLarge
 MAX_FILE_BYTES = 2 * 2**30
 
 
-def read_file(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+def opened_to_read(path: Path, limit: int = MAX_FILE_BYTES) -> io.BufferedReader | io.BytesIO:
     try:
         if path.stat().st_size > limit:
             raise TooLarge(f"{path} is larger than {limit // 2**20:,} MiB, which is the limit here.")
-        return path.read_bytes()
+        # A pipe cannot be read twice, and a table is.
+        return path.open("rb") if path.is_file() else io.BytesIO(path.read_bytes())
     except OSError as error:
         raise BadFile(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
+def read_file(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    with opened_to_read(path, limit) as file:
+        return file.read()
+
+
 def file_hash(path: Path) -> bytes:
-    return hashlib.sha256(read_file(path)).digest()
+    with opened_to_read(path) as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def private_directory(path: Path) -> Path:

@@ -10,7 +10,7 @@ from fedledger.participant import membership
 from fedledger.participant.member import StakedMember
 from fedledger.participant.status import Status
 from fedledger.protocol.errors import BadOption
-from fedledger.protocol.spec import parse
+from fedledger.protocol.records import parse
 from fedledger.protocol.task import Address, Phase, Role
 from fedledger.runtime.home import NodeConfig
 
@@ -67,6 +67,7 @@ class Trainer(StakedMember):
         task: int | None = None,
         data: "Rows | None" = None,
         *,
+        sheet: str | None = None,
         code: PathLike | None = None,
         loader: PathLike | None = None,
         client_app: str | None = None,
@@ -78,6 +79,7 @@ class Trainer(StakedMember):
         Args:
             task: The task's number. By default the latest.
             data: This site's table as a DataFrame or a path, or what a custom model's load() reads.
+            sheet: Which sheet of a workbook. By default the one that has the columns.
             code: The file that defines a custom model.
             loader: A file with this site's own load(), for a custom model.
             client_app: Your own Flower ClientApp, as "module:name", imported from the working directory.
@@ -87,7 +89,7 @@ class Trainer(StakedMember):
         from fedledger.trainer import joining
 
         with self._reading(task) as view:
-            site = joining.check(view, _node(data, code, loader, client_app, flower_config, device), data)
+            site = joining.check(view, _node(data, sheet, code, loader, client_app, flower_config, device), data)
             return Checked(view.id, len(site.rows) if site.rows else None, view.summary.terms.trainer_stake, site.notes)
 
     def join(
@@ -95,6 +97,7 @@ class Trainer(StakedMember):
         task: int,
         data: "Rows | None" = None,
         *,
+        sheet: str | None = None,
         code: PathLike | None = None,
         loader: PathLike | None = None,
         client_app: str | None = None,
@@ -107,6 +110,7 @@ class Trainer(StakedMember):
         Args:
             task: The task's number.
             data: This site's table as a DataFrame or a path, or what a custom model's load() reads.
+            sheet: Which sheet of a workbook. By default the one that has the columns.
             code: The file that defines a custom model.
             loader: A file with this site's own load(), for a custom model.
             client_app: Your own Flower ClientApp, as "module:name", imported from the working directory.
@@ -117,7 +121,7 @@ class Trainer(StakedMember):
         from fedledger.trainer import joining
 
         with self._acting(task, Phase.ENROLLING if wait else None) as (view, keys):
-            site = joining.join(view, keys, _node(data, code, loader, client_app, flower_config, device), data)
+            site = joining.join(view, keys, _node(data, sheet, code, loader, client_app, flower_config, device), data)
             return Checked(view.id, len(site.rows) if site.rows else None, view.summary.terms.trainer_stake, site.notes)
 
     def run(self, task: int | None = None) -> Status:
@@ -164,6 +168,7 @@ class Trainer(StakedMember):
 
 def _node(
     data: "Rows | None",
+    sheet: str | None,
     code: PathLike | None,
     loader: PathLike | None,
     client_app: str | None,
@@ -172,6 +177,7 @@ def _node(
 ) -> NodeConfig:
     fields = {
         "data": absolute(data) if isinstance(data, str | Path) else None,
+        "sheet": sheet,
         "code": absolute(code),
         "loader": absolute(loader),
         "client_app": client_app,

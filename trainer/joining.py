@@ -8,6 +8,7 @@ from fedledger.contracts.governance import PHASE_CHANGE_GAS
 from fedledger.files import file_hash, write_private
 from fedledger.models.families import family_of
 from fedledger.protocol.errors import BadCode, BadFile, BadOption, NotAllowed
+from fedledger.protocol.schema import Schema
 from fedledger.protocol.task import Role, data_commitment
 from fedledger.rules import require_standard
 from fedledger.runtime.blobs import TaskBlobs
@@ -15,6 +16,7 @@ from fedledger.runtime.home import NodeConfig
 from fedledger.runtime.keys import Keys
 from fedledger.runtime.local_task import LocalTask
 from fedledger.runtime.view import TaskView
+from fedledger.tables.checking import usable_rows
 from fedledger.tables.encoding import Dataset
 from fedledger.tables.reading import Rows, as_table
 from fedledger.trainer import client_app
@@ -42,7 +44,7 @@ def prepare(local_task: LocalTask, data: Rows | None) -> Site:
         return Site(None, [], local_task.rule.train)
     if data is None:
         raise BadOption("Name this trainer's file with `data`.")
-    rows, notes = family_of(local_task.blobs.spec).load_rows(data, node.code, node.loader)
+    rows, notes = family_of(local_task.blobs.spec).load_rows(data, node.code, node.loader, node.sheet)
     if not terms.epsilon:
         return Site(rows, notes, local_task.rule.train)
     from fedledger.models.privacy import PrivateTraining  # Opacus takes seconds to import
@@ -65,7 +67,7 @@ def join(view: TaskView, keys: Keys, node: NodeConfig, data: Rows | None) -> Sit
     home, member = view.connection.home, view.member(keys.address)
     site = check(view, node, data)
     if data is not None and node.data is None:
-        node = node.model_copy(update={"data": _kept(data, home.task_directory(view.id))})
+        node = node.model_copy(update={"data": _kept(data, TaskBlobs.of(view).spec.data, home.task_directory(view.id))})
     node = node.model_copy(update={"data_hash": _hash_of(node.data)})
     if (
         view.summary.terms.epsilon
@@ -89,9 +91,9 @@ def require_committed_file(node: NodeConfig) -> None:
         raise BadFile(f"{node.data} has changed since this trainer joined. Restore it, or run `trainer join` again.")
 
 
-def _kept(data: Rows, directory: Path) -> Path:
+def _kept(data: Rows, schema: Schema, directory: Path) -> Path:
     """A restart, and an auditor's check, need a file. It is named by its content, so it replaces no other."""
-    content = as_table(data).to_frame().to_parquet(index=False)
+    content = usable_rows(as_table(data), schema).to_frame().to_parquet(index=False)
     write_private(path := directory / f"rows-{hashlib.sha256(content).hexdigest()[:16]}.parquet", content)
     return path
 

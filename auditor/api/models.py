@@ -14,17 +14,18 @@ if TYPE_CHECKING:
 
 
 class ModelCommands(Member):
-    def monitor(self, data: "Rows", task: int | None = None) -> Assessment:
+    def monitor(self, data: "Rows", task: int | None = None, *, sheet: str | None = None) -> Assessment:
         """Tests a published model on new rows, and records the result on the chain.
 
         Args:
             data: Labelled rows, as a DataFrame or a path.
             task: The task's number. By default the latest in which this key has a role, or else the latest.
+            sheet: Which sheet of a workbook. By default the one that has the columns.
         """
         from fedledger.auditor import monitoring  # imports pandas and torch, which the other methods do without
 
         with self._acting(task) as (view, keys):
-            findings, notes = monitoring.monitor(view, keys, data)
+            findings, notes = monitoring.monitor(view, keys, data, sheet)
             for note in notes:
                 notify(note, warning=True)
             return assessment_of(view.id, findings)

@@ -50,6 +50,7 @@ class TaskCommands(Member):
         data: "Rows",
         *,
         certification_data: "Rows | None" = None,
+        sheet: str | None = None,
         verifiers: Names | None = None,
         code: PathLike | None = None,
         loader: PathLike | None = None,
@@ -62,6 +63,7 @@ class TaskCommands(Member):
             task: The task's number.
             data: The auditor's own labelled rows, as a DataFrame or a path. They are split into its two sets.
             certification_data: The certification set. `data` is then all for the verifiers.
+            sheet: Which sheet of a workbook. By default the one that has the columns.
             verifiers: Their addresses. By default all who are admitted, if that many are needed.
             code: The file that defines a custom model.
             loader: A file with the auditor's own load(), for a custom model.
@@ -70,7 +72,7 @@ class TaskCommands(Member):
         """
         from fedledger.auditor import approval
 
-        node = NodeConfig(code=absolute(code), loader=absolute(loader), device=device)
+        node = NodeConfig(sheet=sheet, code=absolute(code), loader=absolute(loader), device=device)
         panel = [checked_address(text) for text in as_names(verifiers)]
         with self._acting(task, Phase.PROPOSED if wait else None) as (view, keys):
             return approval.approve(view, keys, panel, data, certification_data, node)

@@ -5,7 +5,7 @@ from fedledger.auditor.web.records import Records
 from fedledger.auditor.web.rendering import render
 from fedledger.auditor.web.task_pages import model_page, task_page
 from fedledger.models.families import family_of
-from fedledger.protocol.spec import Number
+from fedledger.protocol.schema import Category, Number
 from fedledger.runtime.view import TaskView
 
 
@@ -15,15 +15,7 @@ def dossier(view: TaskView) -> str:
     spec, summary = task.blobs.spec, task.view.summary
     if task.ending and any(task.ending.args["report"]):
         task.blobs.findings()  # a dossier with its results silently missing would mislead
-    columns = [
-        [
-            column.name,
-            f"number, {column.mean:g} ± {column.scale:g}; {column.fill:g} if missing"
-            if isinstance(column, Number)
-            else f"one of {', '.join(column.values)}",
-        ]
-        for column in spec.data.columns
-    ]
+    columns = [[column.name, _described(column)] for column in spec.data.columns]
     approval = task.view.history.last("Approved")
     roles = {
         "owner": [summary.owner],
@@ -43,3 +35,15 @@ def dossier(view: TaskView) -> str:
         "parties": Sheet("parties", ["name", "role", "address"], parties),
     }
     return render("dossier", page, standalone=True)
+
+
+def _described(column: Number | Category) -> str:
+    parts = [column.description] if column.description else []
+    if isinstance(column, Category):
+        parts.append(f"one of {', '.join(column.values)}")
+    else:
+        parts.append(f"number{f' in {column.unit}' if column.unit else ''}, {column.mean:g} ± {column.scale:g}")
+        parts += [f"held within {column.usual[0]:g} to {column.usual[1]:g}"] if column.usual else []
+        parts += [f"refused outside {column.possible[0]:g} to {column.possible[1]:g}"] if column.possible else []
+        parts.append(f"{column.fill:g} if missing")
+    return "; ".join(parts + [f"{' and '.join(column.missing)} stand for no value"] * bool(column.missing))

@@ -24,7 +24,6 @@ from fedledger.auditor.web.task_pages import Page
 from fedledger.predicting.published import fetch_model
 from fedledger.protocol.errors import BadInput, BadOption, FedledgerError
 from fedledger.runtime.connection import Connection
-from fedledger.tables.reading import from_frame
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -120,14 +119,16 @@ def serving(connection: Connection, host: str, port: int) -> Iterator[str]:
 
 def _trial(task: TaskRecords, form: dict[str, str]) -> Page:
     try:
-        row = from_frame(pd.DataFrame([form], index=[1]), "The form")
-        (found,) = fetch_model(task.view).answer(row, explain=True).table.to_dict("records")
+        (found,) = fetch_model(task.view).answer(pd.DataFrame([form]), explain=True).table.to_dict("records")
     except BadInput as error:
         return {"refusal": str(error)}
+    if pd.isna(found["prediction"]):
+        return {"refusal": found["warning"]}
     parts = [(str(name).partition(":")[2], part) for name, part in found.items() if ":" in str(name)]
     return {
         "answer": found["prediction"],
         "score": found.get("score", found["prediction"]),
+        "warning": found["warning"],
         "baseline": found["baseline"],
         "contributions": Sheet("", ["column", "contribution to the score"], sorted(parts, key=lambda p: -abs(p[1]))),
     }

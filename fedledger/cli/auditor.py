@@ -17,6 +17,7 @@ from fedledger.cli.options import (
     Loader,
     NamedTask,
     PasswordFile,
+    Sheet,
     Task,
     Wait,
     Why,
@@ -40,6 +41,7 @@ def approve(
     verifier: Annotated[
         list[str] | None, typer.Option(metavar="ADDRESS", show_default="all admitted, if that many are needed")
     ] = None,
+    sheet: Sheet = None,
     code: Code = None,
     loader: Loader = None,
     device: Device = "cpu",
@@ -51,7 +53,7 @@ def approve(
     """Approve a proposed task, and appoint its verifiers."""
     notes = opened(fedledger.Auditor, home, password_file).approve(
         task, data, certification_data=certification_data, verifiers=verifier,
-        code=code, loader=loader, device=device, wait=wait,
+        sheet=sheet, code=code, loader=loader, device=device, wait=wait,
     )  # fmt: skip
     note(*notes)
     approved = f"Approved task {task}. Start `fedledger auditor run`, which keeps the evidence."

@@ -17,6 +17,7 @@ from fedledger.cli.options import (
     Json,
     NamedTask,
     PasswordFile,
+    Sheet,
     Task,
     Wait,
     group,
@@ -89,13 +90,14 @@ def certify(
 @app.command()
 def monitor(
     file: Annotated[Path, typer.Argument(help="New labelled rows.")],
+    sheet: Sheet = None,
     task: Task = None,
     home: HomePath = DEFAULT_HOME,
     password_file: PasswordFile = None,
     as_json: Json = False,
 ) -> None:
     """Test a published model on new rows, and record the result on the chain."""
-    found = opened(fedledger.Auditor, home, password_file).monitor(file, task)
+    found = opened(fedledger.Auditor, home, password_file).monitor(file, task, sheet=sheet)
     advice = f"Consider `fedledger auditor suspend --task {found.task}`."
     _conclude(found, as_json, f"Recorded. {'The model still meets its policy.' if found.passed else advice}")
 

@@ -8,6 +8,7 @@ from fedledger.cli import members
 from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
+    Categorical,
     Code,
     Drop,
     Family,
@@ -15,8 +16,11 @@ from fedledger.cli.options import (
     HomePath,
     Json,
     Merge,
+    Missing,
+    Numeric,
     PasswordFile,
     Regression,
+    Sheet,
     Task,
     group,
     merges,
@@ -38,6 +42,10 @@ def init(
     regression: Regression = False,
     merge: Merge = None,
     drop: Drop = None,
+    categorical: Categorical = None,
+    numeric: Numeric = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
     group: Group = None,
     purpose: Annotated[str | None, typer.Option(help="What the model is for.")] = None,
     rounds: Annotated[int | None, typer.Option(show_default="20")] = None,
@@ -60,6 +68,7 @@ def init(
     fedledger.Coordinator(home, on_progress=lambda notice: notes.append(notice.message)).init(
         sample, label, model=family, regression=regression, merge=merges(merge), drop=drop, group=group,
         purpose=purpose, rounds=rounds, trainers=trainers, verifiers=verifiers, epsilon=epsilon,
+        categorical=categorical, numeric=numeric, missing=missing, sheet=sheet,
         code=code, classes=classes, from_task=source, output=output,
     )  # fmt: skip
     note(*notes)

@@ -12,6 +12,7 @@ from fedledger.cli.options import (
     HomePath,
     Json,
     PasswordFile,
+    Sheet,
     group,
 )
 from fedledger.cli.output import report, table, write_csv
@@ -31,12 +32,13 @@ def put(
     reader: Annotated[
         list[str] | None, typer.Option(metavar="ADDRESS", help="A participant who may also read a private table.")
     ] = None,
+    sheet: Sheet = None,
     home: HomePath = DEFAULT_HOME,
     password_file: PasswordFile = None,
     as_json: Json = False,
 ) -> None:
     """Store a table encrypted in IPFS, with a salted commitment on the chain. A new home gets an embedded network."""
-    stored = opened(fedledger.Datasets, home, password_file).put(file, public=public, readers=reader)
+    stored = opened(fedledger.Datasets, home, password_file).put(file, public=public, readers=reader, sheet=sheet)
     report(as_json, vars(stored) | {"public": public}, f"Stored as dataset {stored.dataset}, for {stored.gas:,} gas.")
 
 
@@ -129,12 +131,13 @@ def screen(
 def append(
     dataset: Dataset,
     file: Path,
+    sheet: Sheet = None,
     home: HomePath = DEFAULT_HOME,
     password_file: PasswordFile = None,
     as_json: Json = False,
 ) -> None:
     """Append a table's rows to a public dataset, for ever. The status is 1 if its screen refuses any."""
-    done = opened(fedledger.Datasets, home, password_file).append(dataset, file)
+    done = opened(fedledger.Datasets, home, password_file).append(dataset, file, sheet=sheet)
     refusals = (f"The screen refused row {row}." for row in done.refused_rows)
     report(as_json, done, f"Appended {done.appended} records.", *refusals)
     raise typer.Exit(int(bool(done.refused_rows)))

@@ -44,6 +44,9 @@ def main() -> None:
     except fedledger.FedledgerError as error:
         note(f"Error: {error}")
         sys.exit(error.exit_code)
+    except MemoryError:
+        note("Error: There is not enough memory for this. Use fewer rows or columns, or a larger machine.")
+        sys.exit(2)
     except OSError as error:
         note(
             f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}. "

@@ -40,6 +40,16 @@ Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave a col
 Merge = Annotated[
     list[str] | None, typer.Option(metavar="CLASS=A,B", help="Count these label values as one class. May be repeated.")
 ]
+Sheet = Annotated[
+    str | None, typer.Option(metavar="NAME", show_default="the one that has the columns", help="A workbook's sheet.")
+]
+Categorical = Annotated[
+    list[str] | None, typer.Option(metavar="COL", help="Read a column as categories. May be repeated.")
+]
+Numeric = Annotated[list[str] | None, typer.Option(metavar="COL", help="Read a column as numbers. May be repeated.")]
+Missing = Annotated[
+    list[str] | None, typer.Option(metavar="[COL=]CODE", help="A code for no value, such as 999. May be repeated.")
+]
 Group = Annotated[str | None, typer.Option(metavar="COL", help="Compare quality across this column's groups.")]
 
 

@@ -9,6 +9,7 @@ from fedledger.cli.options import (
     DEFAULT_HOME,
     HomePath,
     Json,
+    Sheet,
     Task,
 )
 from fedledger.cli.output import note, report, write_csv
@@ -20,6 +21,10 @@ def predict(
         bool, typer.Option("--on-chain", help="Ask the contract, which shows the rows to the node.")
     ] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add each column's contribution to the score.")] = False,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Copy a column through. May be repeated.")
+    ] = None,
+    sheet: Sheet = None,
     model_file: Annotated[Path | None, typer.Option("--model", help="What `export` wrote, in place of a home.")] = None,
     task: Task = None,
     home: HomePath = DEFAULT_HOME,
@@ -28,14 +33,22 @@ def predict(
     """Print a published model's decision for each row, as CSV. Locally it gives the contract's answer bit for bit."""
     with opened(fedledger.Participant, home) as participant:
         model = fedledger.load(model_file) if model_file else participant.model(task)
-        answers = model.answer(file, on_chain=on_chain, explain=explain)
+        answers = model.answer(file, on_chain=on_chain, explain=explain, keep=keep, sheet=sheet)
     note(*answers.notes)
-    columns = {str(name): column.tolist() for name, column in answers.table.items()}
+    columns = {
+        str(name): column.astype(object).where(column.notna(), None).tolist() for name, column in answers.table.items()
+    }
     rows = zip(*columns.values(), strict=True)
-    if not as_json:
-        return write_csv(columns, rows)
-    lines = [dict(zip(columns, row, strict=True)) for row in rows]
-    report(True, {"task": model.task, "contract": model.contract, "predictions": columns["prediction"], "rows": lines})
+    if as_json:
+        lines = [dict(zip(columns, row, strict=True)) for row in rows]
+        report(
+            True, {"task": model.task, "contract": model.contract, "predictions": columns["prediction"], "rows": lines}
+        )
+    else:
+        write_csv(columns, rows)
+    if answers.refused:
+        note(f"{answers.refused:,} of {len(answers.table):,} rows cannot be answered; the column warning says why.")
+        raise typer.Exit(1)
 
 
 def verify(

@@ -7,13 +7,17 @@ import typer
 import fedledger
 from fedledger.cli.options import (
     DEFAULT_HOME,
+    Categorical,
     Drop,
     Family,
     Group,
     HomePath,
     Json,
     Merge,
+    Missing,
+    Numeric,
     Regression,
+    Sheet,
     merges,
 )
 from fedledger.cli.output import evaluation_lines, report, show_notice, table
@@ -29,6 +33,10 @@ def simulate(
     regression: Regression = False,
     drop: Drop = None,
     merge: Merge = None,
+    categorical: Categorical = None,
+    numeric: Numeric = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
     trainers: Annotated[int | None, typer.Option(show_default="4", help="Among how many one file is split.")] = None,
     split: Annotated[
         str, typer.Option(metavar="iid|dirichlet:ALPHA", help="A small ALPHA skews the sites' labels.")
@@ -67,7 +75,7 @@ def simulate(
         split=split, verifiers=verifiers, rounds=rounds, test=test, faulty=faulty, group=group, epsilon=epsilon,
         seed=seed, hidden=hidden, rule=rule, min_quality=min_quality, min_robustness=min_robustness,
         max_group_gap=max_group_gap, phase_seconds=phase_seconds, baselines=baselines, home=home,
-        on_progress=show_notice,
+        on_progress=show_notice, categorical=categorical, numeric=numeric, missing=missing, sheet=sheet,
     )  # fmt: skip
     report(as_json, _payload(run), *_lines(run), "", *_next_steps(home, run, files[0]))
 

@@ -17,6 +17,7 @@ from fedledger.cli.options import (
     Loader,
     NamedTask,
     PasswordFile,
+    Sheet,
     Task,
     Wait,
     group,
@@ -55,6 +56,7 @@ def tasks(home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
 @app.command()
 def check(
     data: Data = None,
+    sheet: Sheet = None,
     code: Code = None,
     loader: Loader = None,
     client_app: ClientApp = None,
@@ -68,6 +70,7 @@ def check(
     found = opened(fedledger.Trainer, home).check(
         task,
         data,
+        sheet=sheet,
         code=code,
         loader=loader,
         client_app=client_app,
@@ -84,6 +87,7 @@ def check(
 def join(
     task: NamedTask,
     data: Data = None,
+    sheet: Sheet = None,
     code: Code = None,
     loader: Loader = None,
     client_app: ClientApp = None,
@@ -98,6 +102,7 @@ def join(
     found = opened(fedledger.Trainer, home, password_file).join(
         task,
         data,
+        sheet=sheet,
         code=code,
         loader=loader,
         client_app=client_app,

@@ -10,6 +10,7 @@ import pandas as pd
 from fedledger.arguments import Names, PathLike, as_names
 from fedledger.contracts.chain import Chain
 from fedledger.datasets import regressing, screening, storing
+from fedledger.datasets.sources import as_numbers
 from fedledger.decisions.contract import DecisionModel
 from fedledger.files import read_file
 from fedledger.participant.session import Session
@@ -67,7 +68,12 @@ class Datasets(Session):
     """
 
     def put(
-        self, data: PathLike | pd.DataFrame, *, public: bool = False, readers: Names | None = None
+        self,
+        data: PathLike | pd.DataFrame,
+        *,
+        public: bool = False,
+        readers: Names | None = None,
+        sheet: str | None = None,
     ) -> storing.Stored:
         """Stores a table encrypted in IPFS, with a salted commitment on the chain. A new home gets an embedded network.
 
@@ -75,6 +81,7 @@ class Datasets(Session):
             data: A file's path, or a DataFrame, which is stored as CSV.
             public: Whether to write the table itself to the chain, for all to read for ever.
             readers: The addresses of participants who may also read a private table.
+            sheet: Which sheet of a public workbook contracts train on.
         """
         if isinstance(data, pd.DataFrame):
             name, content = "DataFrame.csv", data.to_csv(index=False).encode()
@@ -85,7 +92,7 @@ class Datasets(Session):
         with reporting_to(self._on_progress), opened as (connection, keys):
             tables = connection.regression.tables
             if public:
-                stored = storing.put_public(tables, keys.account, content, name)
+                stored = storing.put_public(tables, keys.account, content, name, sheet)
                 notify(f"{name} is now public: anyone can read it from the chain, for ever, and nobody can delete it.")
                 return stored
             if unknown := [account for account in accounts if not connection.identity(account).encryption_key]:
@@ -192,14 +199,15 @@ class Datasets(Session):
                 dataset, *screening.set_screen(connection.regression.tables, keys.account, dataset, label, model)
             )
 
-    def append(self, dataset: int, data: Rows) -> Appended:
+    def append(self, dataset: int, data: Rows, *, sheet: str | None = None) -> Appended:
         """Appends rows to a public dataset, for ever, but for those that its screen refuses.
 
         Args:
             dataset: Its number.
             data: A DataFrame or a path.
+            sheet: Which sheet of a workbook.
         """
-        rows = as_table(data)
+        rows = as_numbers(as_table(data, sheet))
         with self._signing() as (connection, keys):
             tables = connection.regression.tables
             refused = screening.append(tables, keys.account, tables.record(dataset), rows)

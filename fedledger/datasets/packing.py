@@ -43,12 +43,12 @@ class Packed:
 
 def pack(table: Table) -> Packed:
     """Columns with a number in every row, each rounded to 28 bits of its range."""
-    complete = [column for column in table.columns.values() if (np.abs(column.numbers) < LARGEST).all()]
+    complete = [column for column in table.columns.values() if (np.abs(column.plain) < LARGEST).all()]
     return Packed(len(table), [_pack(column) for column in complete[:MOST_COLUMNS]])
 
 
 def _pack(column: Column) -> PackedColumn:
-    wads = to_wad(column.numbers)
+    wads = to_wad(column.plain)
     step = max(1, int(np.ceil(np.ptp(wads) / _LEVELS)))
     fields = np.pad(np.rint((wads - wads.min()) / float(step)), (0, -len(wads) % _FIELDS_PER_WORD)).astype(">u4")
     blocks = [fields[at : at + BLOCK_ROWS].tobytes() for at in range(0, len(fields), BLOCK_ROWS)]

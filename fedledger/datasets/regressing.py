@@ -10,6 +10,7 @@ from fedledger.contracts.binding import artifact
 from fedledger.contracts.chain import GAS_CAP, Chain, Signer
 from fedledger.contracts.data import Regression
 from fedledger.datasets.packing import BLOCK_ROWS, LARGEST, MOST_COLUMNS, Packed
+from fedledger.datasets.sources import require_numbers
 from fedledger.datasets.storing import CHUNK_BYTES, checked_table
 from fedledger.decisions.contract import DecisionModel
 from fedledger.decisions.engines.fixed_point import WAD
@@ -17,6 +18,7 @@ from fedledger.decisions.model_code import ModelCode, Provenance
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.errors import BadInput, BadTable, CheckFailed, Reverted, TooLarge
 from fedledger.protocol.task import Address
+from fedledger.tables.missing_codes import missing_codes
 from fedledger.tables.table import Column, Table
 
 MOST_FEATURES = 50
@@ -48,7 +50,7 @@ def regress(
     """Descent takes as many steps as it needs to converge, unless `steps` is given."""
     table, packed = checked_table(regression.tables, regression.tables.record(dataset))
     columns = _chosen_columns(table, packed, label, drop)
-    *features, target = (column.numbers for column in columns)
+    *features, target = (column.plain for column in columns)
     rows = np.column_stack(features)
     standardised = (rows - rows.mean(axis=0)) / rows.std(axis=0)
     correlations = standardised.T @ standardised / len(table) + ridge / len(table) * np.eye(len(features))
@@ -127,15 +129,16 @@ def _chosen_columns(table: Table, packed: Packed, label: str, drop: Sequence[str
             f"A regression on the chain takes 1 to {MOST_FEATURES} features, and this one has {len(columns) - 1}."
         )
     for column in columns:
-        if len(unfit := np.flatnonzero(~(np.abs(column.numbers) < LARGEST))):
-            raise table.problem(
-                unfit[0], column.name, f"a contract needs a number below {LARGEST:g} in every row. Use `drop`"
+        require_numbers(table, column.name, LARGEST)
+        if codes := missing_codes(column.plain):
+            raise BadTable(
+                f"Column {column.name!r} has {codes[0]}, a likely code for no value. Leave it out with `drop`."
             )
         if column.name not in [known.name for known in packed.columns]:
             raise TooLarge(
                 f"Only the first {MOST_COLUMNS} columns of numbers can be trained on, and {column.name!r} comes later."
             )
-        if not np.ptp(column.numbers):
+        if not np.ptp(column.plain):
             raise BadTable(f"Column {column.name!r} is constant. Leave it out with `drop`.")
     return columns
 

@@ -9,6 +9,7 @@ import numpy as np
 from fedledger.contracts.chain import Signer
 from fedledger.contracts.data import DatasetRecord, Datasets, head_of
 from fedledger.datasets.packing import LARGEST
+from fedledger.datasets.sources import require_numbers
 from fedledger.datasets.storing import checked_table
 from fedledger.decisions.contract import DecisionModel
 from fedledger.decisions.engines.fixed_point import WAD, big_ints, pack_words, to_wad
@@ -117,7 +118,6 @@ def column_names(datasets: Datasets, record: DatasetRecord) -> list[str]:
 
 
 def _numbers(table: Table, names: list[str]) -> Floats:
-    rows = np.column_stack([table.column(name).numbers for name in names])
-    if len(unfit := np.argwhere(~(np.abs(rows) < LARGEST))):
-        raise table.problem(unfit[0][0], names[unfit[0][1]], "a record needs a number in every cell")
-    return rows
+    for name in names:
+        require_numbers(table, name, LARGEST)
+    return np.column_stack([table.column(name).plain for name in names])

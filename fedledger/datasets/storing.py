@@ -5,11 +5,12 @@ import secrets
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from fedledger.contracts.chain import Signer
 from fedledger.contracts.data import DatasetRecord, Datasets, head_of
 from fedledger.datasets.packing import Packed, pack
+from fedledger.datasets.sources import Source
+from fedledger.progress import notify
 from fedledger.protocol.errors import CheckFailed, NotAllowed, TooLarge, Unavailable
 from fedledger.protocol.spec import MAX_BLOB_BYTES
 from fedledger.protocol.task import NO_DIGEST, Cid, data_commitment
@@ -18,7 +19,6 @@ from fedledger.runtime.keys import Keys
 from fedledger.storage import envelope
 from fedledger.storage.encryption import decrypt
 from fedledger.storage.ipfs import BlobStore
-from fedledger.tables.reading import parse_table
 from fedledger.tables.table import Table
 
 MAX_PUBLIC_BYTES = 128 * 2**20
@@ -45,11 +45,18 @@ def _require_size(content: bytes, public: bool) -> None:
         raise TooLarge(f"The table is larger than {limit_for(public) // 2**20} MiB, which is the limit here.")
 
 
-def put_public(datasets: Datasets, account: Signer, content: bytes, name: str) -> Stored:
+def put_public(datasets: Datasets, account: Signer, content: bytes, name: str, sheet: str | None = None) -> Stored:
     """Picks up where an interrupted upload of the same file stopped."""
     _require_size(content, public=True)
-    table = parse_table(content, name)
+    source = Source.of_file(name, sheet)
+    table = source.numbers(content, name)
     compressed, packed = zlib.compress(content), pack(table)
+    for note in table.notes:
+        notify(note, warning=True)
+    if incomplete := [c.name for c in table.columns.values() if c.name not in {known.name for known in packed.columns}]:
+        notify(
+            f"Contracts cannot train on {', '.join(map(repr, incomplete))}: not every cell is a number.", warning=True
+        )
     chunks = [compressed[at : at + CHUNK_BYTES] for at in range(0, len(compressed), CHUNK_BYTES)]
     receipts = []
     if not (dataset := datasets.id_of(account.address, head := head_of(chunks))):
@@ -60,7 +67,7 @@ def put_public(datasets: Datasets, account: Signer, content: bytes, name: str) -
             packed.commitment,
             len(chunks),
             width,
-            Path(name).suffix.lower(),
+            source.model_dump_json(exclude_none=True),
         )
         receipts.append(datasets.create(*fields).send(account))
         dataset = datasets.emitted(receipts[0])[0].args["id"]
@@ -114,7 +121,8 @@ def checked_table(datasets: Datasets, record: DatasetRecord) -> tuple[Table, Pac
     """Anyone can run this: it shows that the numbers on which a contract trains are those of the file."""
     content = get_public(datasets, record)
     (created,) = datasets.events(record.created_block, record.created_block, record.id, ["Created"])
-    table = parse_table(content, f"dataset {record.id}{created.args['suffix']}")
+    source = Source.recorded(created.args["suffix"])
+    table = source.numbers(content, f"dataset {record.id}{source.suffix}")
     if (packed := pack(table)).commitment != record.numbers:
         raise CheckFailed(
             f"The numbers to which dataset {record.id} commits are not those of its file. Do not train on it."

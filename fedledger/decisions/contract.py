@@ -9,6 +9,7 @@ import numpy as np
 from fedledger.contracts.bindings import DecisionModelBinding
 from fedledger.contracts.chain import GAS_CAP, Chain, Signer
 from fedledger.contracts.governance import ModelRegistry, Tasks
+from fedledger.decisions.engines import ranges
 from fedledger.decisions.engines.fixed_point import BigInts, big_ints, require_within
 from fedledger.decisions.model_code import ModelCode, Provenance, creation_code, departures
 from fedledger.protocol.decision import Floats
@@ -57,8 +58,8 @@ class DecisionModel(DecisionModelBinding):
         """Asks the contract, which shows the features to the node."""
         rows = self._arguments(features)
         evaluator = self.code.evaluator
-        row_gas = evaluator.execution_gas + 1280 * evaluator.inputs
-        size = max(1, min(GAS_CAP // 3 // row_gas, _BATCH_WORDS // (evaluator.inputs + evaluator.outputs)))
+        row_gas = evaluator.execution_gas + (1280 + ranges.GAS_A_FEATURE) * evaluator.inputs
+        size = max(1, min(GAS_CAP // 3 // row_gas, _BATCH_WORDS // (2 * evaluator.inputs + evaluator.outputs + 4)))
         answers = [row for at in range(0, len(rows), size) for row in self.predict_batch(rows[at : at + size])]
         return np.array(answers, dtype=object).reshape(len(rows), self.code.voters or evaluator.outputs)
 

@@ -21,8 +21,7 @@ _MODELS = (LinearRegression, Ridge, Lasso, LogisticRegression, LinearSVC, SVC, S
 
 def split(estimator: Any) -> tuple[Scaler, Any]:
     """A Pipeline's scalers as one, and its final model."""
-    steps = [step for _, step in estimator.steps] if type(estimator) is Pipeline else [estimator]
-    *scalers, model = [step for step in steps if step not in (None, "passthrough")] or [estimator]
+    *scalers, model = _steps(estimator)
     _require_fitted(model, _MODELS)
     scaler = Scaler.identity(model.n_features_in_)
     for step in scalers:
@@ -37,6 +36,16 @@ def split(estimator: Any) -> tuple[Scaler, Any]:
         fitted = scaler.fitted or type(step) is MinMaxScaler or (step.with_mean and step.with_std)
         scaler = Scaler(scaler.mean + scaler.scale * mean, scaler.scale * scale, fitted)
     return scaler, model
+
+
+def column_names(estimator: Any) -> Any:
+    """Those with which it was fitted, if any. A Pipeline asks only its first step, which may be "passthrough"."""
+    return getattr(_steps(estimator)[0], "feature_names_in_", None)
+
+
+def _steps(estimator: Any) -> list[Any]:
+    steps = [step for _, step in estimator.steps] if type(estimator) is Pipeline else [estimator]
+    return [step for step in steps if step not in (None, "passthrough")] or [estimator]
 
 
 def decision_function(scaler: Scaler, model: Any, disclose_support_vectors: bool) -> DecisionFunction:

@@ -16,13 +16,14 @@ from eth_utils.crypto import keccak
 
 from fedledger.contracts.binding import artifact
 from fedledger.contracts.chain import CODE_LIMIT, GAS_CAP, Chain
-from fedledger.decisions.engines import linear, mlp, svm
+from fedledger.decisions.engines import linear, mlp, ranges, svm
 from fedledger.decisions.engines.fixed_point import WAD, BigInts, OutOfRange, to_wad
 from fedledger.protocol.decision import DecisionFunction, Floats, KernelMachine
 from fedledger.protocol.errors import BadTable, NotFound, TooLarge, UnsupportedModel, require_version
 from fedledger.protocol.task import NO_ADDRESS, NO_DIGEST, Address
 
-FORMAT = 1
+FORMAT = 2
+"""Code of format 1 is the same without ranges, and a model that has none is still written so."""
 ENGINES = ("LinearModel", "MlpModel", "SvmModel")
 
 _TRAILER = struct.Struct(">20s12s32sBBBBH")
@@ -45,6 +46,8 @@ class ModelCode:
     voters: int
     """The number of classes, if the engine's outputs are one-against-one margins to be voted on; else zero."""
     provenance: Provenance
+    has_ranges: bool = False
+    """Whether the parameters start with them."""
 
     @classmethod
     def encode(cls, model: DecisionFunction, provenance: Provenance | None = None, voters: int = 0) -> "ModelCode":
@@ -65,16 +68,17 @@ class ModelCode:
             engine, parameters = (
                 ("LinearModel", linear.encode(model)) if len(layers) == 1 else ("MlpModel", mlp.encode(model))
             )
-        return cls(engine, artifact(engine).code, parameters, voters, provenance or Provenance())
+        if limits := model.scaler.limits:
+            parameters = ranges.encode(limits) + parameters
+        return cls(engine, artifact(engine).code, parameters, voters, provenance or Provenance(), bool(limits))
 
     @classmethod
     def parse(cls, code: bytes, shards: Sequence[bytes]) -> "ModelCode":
-        registry, task, digest, _, engine, voters, _, length = _trailer(code)
+        registry, task, digest, version, engine, voters, _, length = _trailer(code)
         end = len(code) - _TRAILER.size - 20 * len(shards)
         provenance = Provenance(to_checksum_address(registry), int.from_bytes(task), digest)
-        return cls(
-            ENGINES[engine], code[: end - length], code[end - length : end] + b"".join(shards), voters, provenance
-        )
+        parameters = code[end - length : end] + b"".join(shards)
+        return cls(ENGINES[engine], code[: end - length], parameters, voters, provenance, version == FORMAT)
 
     @classmethod
     def fetch(cls, chain: Chain, address: Address) -> "ModelCode":
@@ -101,15 +105,20 @@ class ModelCode:
         origin = self.provenance
         trailer = _TRAILER.pack(
             to_canonical_address(origin.registry), origin.task.to_bytes(12), origin.model_digest,
-            FORMAT, ENGINES.index(self.engine), self.voters, len(shards), len(inline),
+            1 + self.has_ranges, ENGINES.index(self.engine), self.voters, len(shards), len(inline),
         )  # fmt: skip
         return self.engine_code + inline + b"".join(map(to_canonical_address, shards)) + trailer
 
     @cached_property
     def evaluator(self) -> linear.Evaluator | mlp.Evaluator | svm.Evaluator:
+        parameters = self.parameters[ranges.size_of(self.parameters) if self.has_ranges else 0 :]
         if self.engine == "SvmModel":
-            return svm.Evaluator(self.parameters)
-        return mlp.Evaluator(self.parameters) if self.engine == "MlpModel" else linear.Evaluator(self.parameters)
+            return svm.Evaluator(parameters)
+        return mlp.Evaluator(parameters) if self.engine == "MlpModel" else linear.Evaluator(parameters)
+
+    @cached_property
+    def _holder(self) -> ranges.Holder | None:
+        return ranges.Holder.read(self.parameters) if self.has_ranges else None
 
     def coefficients(self) -> list[float]:
         """A linear model's intercept, then its slopes, in the data's own units."""
@@ -126,6 +135,7 @@ class ModelCode:
     def integer_scores(self, features: Floats) -> BigInts:
         """What the contract answers for these rows, bit for bit."""
         wads = self.wads(features)
+        wads = self._holder.hold(wads) if self._holder else wads
         parts = [np.empty((0, self.evaluator.outputs), dtype=object)]
         for at in range(0, len(wads), _ROWS_AT_ONCE):
             try:
@@ -183,9 +193,10 @@ def gas_bound(sizes: Sequence[int], centres: int = 0) -> int:
         execution, size = linear.execution_gas(inputs, outputs), linear.parameter_bytes(inputs, outputs)
     else:
         execution, size = mlp.execution_gas(sizes), mlp.parameter_bytes(sizes)
+    size += 64 * inputs
     words = size // 32 + 3 * max(sizes)
     loading = 6 * words + words**2 // 512 + 3500 * math.ceil(size / _SHARD_BYTES)
-    return 30_000 + 1280 * inputs + 600 * outputs + loading + execution
+    return 30_000 + (1280 + ranges.GAS_A_FEATURE) * inputs + 600 * outputs + loading + execution
 
 
 def require_evaluable(sizes: Sequence[int], centres: int = 0) -> None:

@@ -1,11 +1,14 @@
 """`fedledger.publish`: a fitted scikit-learn model as a decision contract, with no task and no compiler."""
 
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from eth_account.signers.local import LocalAccount
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from web3 import Web3
 
 from fedledger.contracts.chain import Chain
@@ -13,6 +16,7 @@ from fedledger.decisions import estimators
 from fedledger.decisions.contract import Decision, DecisionModel
 from fedledger.decisions.engines.fixed_point import BigInts
 from fedledger.decisions.model_code import ModelCode, from_wad, vote
+from fedledger.decisions.precision import require_precise
 from fedledger.protocol.decision import Floats, chosen_classes
 from fedledger.protocol.errors import BadTable
 
@@ -73,11 +77,21 @@ class PublishedModel:
         return (self.contract if on_chain else self.contract.code).integer_scores(self._features(X))
 
     def _features(self, X: Any) -> Floats:
-        if self._columns is not None and hasattr(X, "keys"):
-            if missing := [name for name in self._columns if name not in X]:
+        # An Arrow table, a DataFrame of any library, or a Series or a dictionary.
+        names = next((getattr(X, name) for name in ("column_names", "columns") if hasattr(X, name)), None)
+        names = list(X.keys()) if names is None and hasattr(X, "keys") else names
+        if self._columns is not None and names is not None:
+            if missing := [name for name in self._columns if name not in list(names)]:
                 raise BadTable(f"The model was fitted with columns that the input lacks: {', '.join(missing)}.")
-            X = X[list(self._columns)]
-        return np.asarray(X, dtype=np.float64)
+            X = np.stack([np.asarray(X[name]) for name in self._columns], axis=-1)
+        cells = np.asarray(X.toarray() if sparse.issparse(X) else X)
+        if len(gaps := np.argwhere(np.atleast_2d(pd.isna(cells)))):
+            row, feature = gaps[0]
+            raise BadTable(f"Feature {feature} of row {row} (counting from 0) is a missing value. Fill it in first.")
+        try:
+            return cells.astype(np.float64)
+        except (ValueError, TypeError) as error:
+            raise BadTable(f"The model takes only numbers: {error}.") from None
 
 
 def publish(
@@ -95,5 +109,6 @@ def publish(
     function = estimators.decision_function(scaler, model, disclose_support_vectors)
     voters = estimators.pairwise_classes(model) if getattr(model, "decision_function_shape", None) == "ovr" else 0
     code = ModelCode.encode(function, voters=voters)
+    require_precise(replace(code, voters=0), function, is_regression=not hasattr(model, "classes_"))
     contract = DecisionModel.deploy_ungoverned(Chain(web3.provider.make_request), account, code)
-    return PublishedModel(contract, model, getattr(estimator, "feature_names_in_", None))
+    return PublishedModel(contract, model, estimators.column_names(estimator))

@@ -8,7 +8,7 @@ from fedledger.models import metrics
 from fedledger.models.metrics import Values
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.findings import Evaluation, Figure, Group
-from fedledger.protocol.spec import Label
+from fedledger.protocol.schema import Label
 
 LEAST_GROUP_ROWS = 20
 """A smaller group's figures would say little, and its name might single someone out."""

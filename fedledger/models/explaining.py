@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fedledger.protocol.decision import Floats, chosen_classes
-from fedledger.protocol.spec import Schema
+from fedledger.protocol.schema import Schema
 from fedledger.tables.encoding import scaler_of
 
 _ORDERS = 8

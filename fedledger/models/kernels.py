@@ -11,7 +11,8 @@ from fedledger.models.learner import Loss
 from fedledger.models.networks import NetworkLearner
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import Floats, KernelMachine, Layer, rbf
-from fedledger.protocol.spec import Number, Schema, Spec
+from fedledger.protocol.schema import Number, Schema
+from fedledger.protocol.spec import Spec
 
 _SVR_TUBE = 0.1  # of the label's scale
 _SVM_FEATURE_SIZE = 1.3  # gives kernel features about the length of standardised ones, so that one recipe suits both

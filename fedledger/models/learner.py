@@ -11,7 +11,7 @@ from torch.nn import functional
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import DecisionFunction, Floats
 from fedledger.protocol.errors import BadOption
-from fedledger.protocol.spec import Label
+from fedledger.protocol.schema import Label
 from fedledger.tables.encoding import Dataset
 
 Loss = Callable[[Tensor, Tensor], Tensor]

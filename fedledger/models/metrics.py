@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedledger.protocol.decision import Floats, chosen_classes
-from fedledger.protocol.spec import Label
+from fedledger.protocol.schema import Label
 
 Values = NDArray[Any]
 

@@ -45,8 +45,12 @@ class NetworkLearner(Learner):
 
     def inputs(self, features: Floats | Tensor) -> Tensor:
         mean, scale = (torch.tensor(part, device=self.device) for part in (self._scaler.mean, self._scaler.scale))
-        batches = torch.split(super().inputs(features), 8192)
-        return torch.cat([self._mapped((batch - mean) / scale).float() for batch in batches])
+        limits = self._scaler.limits
+        low, high = torch.tensor(
+            np.array([limits.low, limits.high] if limits else [[-np.inf], [np.inf]]), device=self.device
+        )
+        batches = (batch.clamp(low, high) for batch in torch.split(super().inputs(features), 8192))
+        return torch.cat([self._mapped((batch.contiguous() - mean) / scale).float() for batch in batches])
 
     def _mapped(self, standardised: Tensor) -> Tensor:
         return standardised

@@ -8,7 +8,7 @@ from fedledger.models import metrics
 from fedledger.models.learner import Learner
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import Floats
-from fedledger.protocol.spec import Number, Schema
+from fedledger.protocol.schema import Number, Schema
 from fedledger.tables.encoding import Dataset
 
 RADIUS = 0.1

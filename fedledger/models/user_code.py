@@ -15,7 +15,8 @@ from torch.utils import data
 from fedledger.files import file_hash
 from fedledger.models.learner import Learner
 from fedledger.protocol.errors import BadCode, UnsupportedModel
-from fedledger.protocol.spec import Label, Spec
+from fedledger.protocol.schema import Label
+from fedledger.protocol.spec import Spec
 from fedledger.tables.encoding import Dataset
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +10,27 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fedledger.arguments import PathLike
+from fedledger.arguments import Names, PathLike, as_names
 from fedledger.decisions.engines.fixed_point import BigInts, OutOfRange
 from fedledger.decisions.model_code import from_wad
 from fedledger.models import metrics
 from fedledger.models.explaining import contributions
 from fedledger.models.families import family_of
 from fedledger.predicting.model_file import Published, read_model_file, write_model_file
+from fedledger.predicting.rows import AskedRows, asked_rows
+from fedledger.progress import notify
 from fedledger.protocol.decision import Floats
-from fedledger.protocol.errors import UnsupportedModel
-from fedledger.tables.encoding import encode_features, misfits
+from fedledger.protocol.errors import BadOption, UnsupportedModel
 from fedledger.tables.reading import Rows, as_table
-from fedledger.tables.table import Table
 
 
 @dataclass(frozen=True)
 class Answers:
-    """What `fedledger predict` prints: a `table` with a line for each row, and `notes` on the input as a whole."""
+    """What `predict` prints: a `table` with a line for each row, `notes`, and how many rows were `refused`."""
 
     table: pd.DataFrame
     notes: list[str]
+    refused: int
 
 
 class Model:
@@ -37,6 +38,7 @@ class Model:
 
     Each method takes a DataFrame or a table's path, and finds the columns by name, in any order. The model does not
     ask the chain again, so it cannot know that an auditor has since suspended it.
+    A row that is empty or impossible raises BadTable, but for `answer`, which gives each row's refusal or warning.
 
     Example:
         model = fedledger.load("model.zip")
@@ -72,7 +74,7 @@ class Model:
             rows: A DataFrame or a path. The label may be absent.
             on_chain: Whether to ask the contract, which shows the rows to the node.
         """
-        answers = metrics.answers(self._scores(as_table(rows), on_chain), self.schema.label)
+        answers = metrics.answers(self._scores(self._answerable(rows), on_chain), self.schema.label)
         return self.classes[answers] if self.schema.label.classes else answers
 
     def predict_proba(self, rows: Rows) -> Floats:
@@ -86,7 +88,7 @@ class Model:
         label = self.schema.label
         if not (label.classes and family_of(self._published.card.spec).SCORES_ARE_LOG_ODDS):
             raise UnsupportedModel("This model's scores are not log-odds of classes, so it gives no probabilities.")
-        scores = self._scores(as_table(rows))
+        scores = self._scores(self._answerable(rows))
         # Training with class weights multiplies each class's odds by its weight.
         logits = np.pad(scores, ((0, 0), (len(label.classes) - scores.shape[1], 0))) - np.log(label.weights or 1)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -98,33 +100,51 @@ class Model:
         Args:
             rows: A DataFrame, whose index is kept, or a path.
         """
-        table = as_table(rows)
-        self._scores(table)  # names the cell of a row that cannot be answered
-        baseline, parts = contributions(self._published.code.scores, encode_features(table, self.schema), self.schema)
-        names = ["baseline", *(f"contribution:{column.name}" for column in self.schema.columns)]
         index = rows.index if isinstance(rows, pd.DataFrame) else None
-        return pd.DataFrame(np.column_stack([baseline, parts]), index, names)
+        return pd.DataFrame(self._explained(self._answerable(rows)), index)
 
-    def answer(self, rows: Rows, *, on_chain: bool = False, explain: bool = False) -> Answers:
-        """Returns each row's `prediction`, as the schema spells it, and for classes its `score`.
+    def answer(
+        self,
+        rows: Rows,
+        *,
+        on_chain: bool = False,
+        explain: bool = False,
+        keep: Names | None = None,
+        sheet: str | None = None,
+    ) -> Answers:
+        """Returns each row's `prediction`, as the schema spells it, for classes its `score`, and any `warning`.
+
+        A row that cannot be answered keeps its line, with no prediction, and with the cause as its warning.
 
         Args:
             rows: A DataFrame or a path.
             on_chain: Whether to ask the contract, which shows the rows to the node.
             explain: Whether to add the columns of `explain`.
+            keep: Columns to copy through, as text.
+            sheet: Which sheet of a workbook. By default the one that has the columns.
         """
-        table, label = as_table(rows), self.schema.label
-        scores = self._scores(table, on_chain)
-        answers = metrics.answers(scores, label)
-        found = pd.DataFrame(
-            {"prediction": np.array(label.classes, dtype=object)[answers] if label.classes else answers}
+        table, label = as_table(rows, sheet, self.schema.names), self.schema.label
+        kept = {column.name: list(map(column.cell, range(len(table)))) for column in map(table.column, as_names(keep))}
+        asked = asked_rows(table, self.schema)
+        answered = np.setdiff1d(np.arange(len(table)), list(asked.refusals))
+        asked_only = (
+            replace(asked, table=table.take(answered), features=asked.features[answered]) if asked.refusals else asked
         )
-        if label.classes:
-            found["score"] = scores.max(axis=1)
-        notes = misfits(table, self.schema)
-        if successor := self._published.card.successor:
-            notes.append(f"Its successor is the contract at {successor}.")
-        return Answers(found.join(self.explain(table)) if explain else found, notes)
+        scores = self._scores(asked_only, on_chain)
+        answers = metrics.answers(scores, label)
+        columns = {"prediction": np.array(label.classes, dtype=object)[answers] if label.classes else answers}
+        columns |= {"score": scores.max(axis=1)} if label.classes else {}
+        found = pd.DataFrame(columns | (self._explained(asked_only) if explain else {}), answered).reindex(
+            range(len(table))
+        )
+        found.insert(len(columns), "warning", asked.remarks())
+        if clashes := kept.keys() & set(found.columns):
+            raise BadOption(
+                f"Column {min(clashes)!r} cannot be kept, since the answers have one of that name. Rename it."
+            )
+        successor = self._published.card.successor
+        notes = [*asked.notes, *([f"Its successor is the contract at {successor}."] if successor else [])]
+        return Answers(pd.DataFrame(kept, found.index).join(found), notes, len(asked.refusals))
 
     def save(self, path: PathLike) -> None:
         """Writes all that a prediction needs as one file, which `fedledger.load` reads.
@@ -134,15 +154,31 @@ class Model:
         """
         write_model_file(Path(path), self._published)
 
-    def _scores(self, table: Table, on_chain: bool = False) -> Floats:
+    def _answerable(self, rows: Rows) -> AskedRows:
+        asked = asked_rows(as_table(rows, wanted=self.schema.names), self.schema)
+        asked.require_answerable()
+        unusual = [f"{len(asked.warnings)} rows are unusual or largely filled in; answer() says why."] * bool(
+            asked.warnings
+        )
+        for note in (*asked.notes, *unusual):
+            notify(note, warning=True)
+        return asked
+
+    def _explained(self, asked: AskedRows) -> dict[str, Floats]:
+        self._scores(asked)  # names the cell that a contract's arithmetic cannot take
+        baseline, parts = contributions(self._published.code.scores, asked.features, self.schema)
+        names = (f"contribution:{column.name}" for column in self.schema.columns)
+        return {"baseline": baseline, **dict(zip(names, parts.T, strict=True))}
+
+    def _scores(self, asked: AskedRows, on_chain: bool = False) -> Floats:
         ask = self._ask_contract if on_chain else self._published.code.integer_scores
         if ask is None:
             raise UnsupportedModel("A model from a file has no chain to ask. Leave `on_chain` out, or use a home.")
         try:
-            return from_wad(ask(encode_features(table, self.schema)))
+            return from_wad(ask(asked.features))
         except OutOfRange as error:
             column = self.schema.feature_columns[error.feature or 0]
-            raise table.problem(
+            raise asked.table.problem(
                 error.index, column, "the number is outside the model's range. Check its unit"
             ) from None
 

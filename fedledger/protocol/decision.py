@@ -11,11 +11,22 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
+class Limits:
+    """For each feature, the usual range within which a model holds it, and the possible one."""
+
+    low: Floats
+    high: Floats
+    least: Floats
+    most: Floats
+
+
+@dataclass(frozen=True)
 class Scaler:
     mean: Floats
     scale: Floats
     fitted: bool = True
     """False if the model came with no scaler, so that nothing is known about its inputs' size."""
+    limits: Limits | None = None
 
     @classmethod
     def identity(cls, inputs: int) -> "Scaler":
@@ -23,6 +34,9 @@ class Scaler:
 
     def apply(self, features: Floats) -> Floats:
         return (features - self.mean) / self.scale
+
+    def held(self, features: Floats) -> Floats:
+        return features.clip(self.limits.low, self.limits.high) if self.limits else features
 
 
 @dataclass(frozen=True)
@@ -40,7 +54,7 @@ class Network:
     layers: tuple[Layer, ...]
 
     def scores(self, features: Floats) -> Floats:
-        values = self.scaler.apply(features)
+        values = self.scaler.apply(self.scaler.held(features))
         for layer in self.layers[:-1]:
             values = np.maximum(values @ layer.weights + layer.bias, 0)
         return values @ self.layers[-1].weights + self.layers[-1].bias
@@ -62,7 +76,7 @@ class KernelMachine:
         return [slice(*ends) for ends in pairwise(accumulate(self.class_sizes or [len(self.centres)], initial=0))]
 
     def scores(self, features: Floats) -> Floats:
-        kernels = rbf(self.scaler.apply(features), self.centres, self.gamma)
+        kernels = rbf(self.scaler.apply(self.scaler.held(features)), self.centres, self.gamma)
         sums: Floats = pair_up([kernels[:, block] @ self.layer.weights[block] for block in self.blocks()])
         return sums + self.layer.bias
 

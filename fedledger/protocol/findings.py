@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fedledger.protocol.spec import Digest, Record
+from fedledger.protocol.records import Digest, Record
 
 FORMAT = 1
 MAX_FINDINGS_BYTES = 8 * 2**20

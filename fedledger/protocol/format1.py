@@ -33,9 +33,17 @@ def is_of(stored: object) -> bool:
 
 
 def spec(stored: Stored) -> Stored:
-    return stored | {"format": 2, "rule": _RULE}
+    return task_file(stored) | {"rule": _RULE}
 
 
 def task_file(stored: Stored) -> Stored:
     """It makes a new task, which the current rule judges."""
-    return stored | {"format": 2}
+    data = stored.get("data")
+    if not isinstance(data, dict) or not isinstance(columns := data.get("columns", []), list):
+        return stored | {"format": 2}  # validation says what is wrong
+    # Any column of numbers could hold dates, and any column of the files could be the group.
+    columns = [c | {"dates": True} if isinstance(c, dict) and c.get("kind") == "number" else c for c in columns]
+    is_unused = stored.get("group") and not any(
+        isinstance(c, dict) and c.get("name") == stored["group"] for c in columns
+    )
+    return stored | {"format": 2, "data": data | {"columns": columns, "unused": [stored["group"]] if is_unused else []}}

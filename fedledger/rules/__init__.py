@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from fedledger.protocol.errors import NotAllowed
-from fedledger.protocol.spec import RuleChoice, parse
+from fedledger.protocol.records import parse
+from fedledger.protocol.spec import RuleChoice
 from fedledger.registry import Registry
 
 if TYPE_CHECKING:

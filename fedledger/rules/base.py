@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 from fedledger.models.learner import Examples, Learner
 from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import Weights
-from fedledger.protocol.spec import Record
+from fedledger.protocol.records import Record
 from fedledger.protocol.verdict import Reason, Verdict
 
 

@@ -10,7 +10,8 @@ from fedledger.protocol.aggregation import Weights, aggregate, digest, same_layo
 from fedledger.protocol.errors import BadBlob, FedledgerError
 from fedledger.protocol.findings import MAX_FINDINGS_BYTES, Findings
 from fedledger.protocol.history import History, Round
-from fedledger.protocol.spec import MAX_BLOB_BYTES, MAX_SPEC_BYTES, Spec, parse
+from fedledger.protocol.records import parse
+from fedledger.protocol.spec import MAX_BLOB_BYTES, MAX_SPEC_BYTES, Spec
 from fedledger.protocol.task import MAX_TRAINERS, NO_CID, Address, Cid, Summary
 from fedledger.protocol.verdict import Reason
 from fedledger.runtime.connection import Connection

@@ -11,7 +11,7 @@ from pydantic import Field
 from fedledger.files import read_file, write_private
 from fedledger.protocol.errors import BadKey, NotAllowed, NotFound
 from fedledger.protocol.findings import Findings
-from fedledger.protocol.spec import Digest, Record, parse
+from fedledger.protocol.records import Digest, Record, parse
 from fedledger.protocol.task import Address
 
 HexAddress = Annotated[str, Field(pattern="^0x[0-9a-fA-F]{40}$")]
@@ -36,8 +36,9 @@ class ConsortiumFile(Record):
 class NodeConfig(Record):
     """What a member named on this machine for one task. None of it is sent anywhere."""
 
-    format: int = 1
+    format: int = 2
     data: Path | None = None
+    sheet: str | None = None
     data_hash: Digest | None = None
     code: Path | None = None
     loader: Path | None = None
@@ -113,7 +114,9 @@ class Home:
         return parse(NodeConfig, path.read_bytes(), str(path)) if path.exists() else NodeConfig()
 
     def keep_node_config(self, task: int, node: NodeConfig) -> None:
-        write_private(self.task_directory(task) / "local.json", node.model_dump_json(indent=1))
+        write_private(
+            self.task_directory(task) / "local.json", node.model_copy(update={"format": 2}).model_dump_json(indent=1)
+        )
 
 
 def read_consortium(path: Path) -> ConsortiumFile:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fedledger.arguments import Merges, Names, PathLike, as_merges, as_names, home_path
+from fedledger.arguments import Codes, Merges, Names, PathLike, as_codes, as_merges, as_names, home_path
 from fedledger.progress import OnProgress, notify, reporting_to
 from fedledger.protocol.errors import BadOption
 from fedledger.protocol.task import MAX_TRAINERS
@@ -32,6 +32,10 @@ def simulate(
     regression: bool = False,
     drop: Names | None = None,
     merge: Merges | None = None,
+    categorical: Names | None = None,
+    numeric: Names | None = None,
+    missing: Codes | None = None,
+    sheet: str | None = None,
     trainers: int | None = None,
     split: str = "iid",
     verifiers: int = 3,
@@ -60,6 +64,10 @@ def simulate(
         regression: Whether to predict a number, and not a class.
         drop: Columns to leave out.
         merge: For a class, the label's values that count as it, such as {"disease": [1, 2, 3, 4]}.
+        categorical: Columns to read as categories, such as codes that are written as numbers.
+        numeric: Columns to read as numbers, whatever was guessed.
+        missing: Codes for no value, each as "999" or "COLUMN=999"; or as {"COLUMN": [999]}.
+        sheet: Which sheet of a workbook. By default the one that has the label.
         trainers: Among how many one table is split. By default 4.
         split: "iid", or "dirichlet:ALPHA". A small ALPHA skews the sites' labels.
         verifiers: How many score each round.
@@ -88,19 +96,26 @@ def simulate(
         raise BadOption(f"`epsilon` must be at least 0.001, and is {epsilon}.")
     faults = _faults(faulty)
     phase_seconds = phase_seconds or (_SHORT_PHASE_SECONDS if MISSES_DEADLINES & set(faults) else _PHASE_SECONDS)
+    choices = {
+        "label": str(label), "regression": regression, "drop": as_names(drop), "merge": as_merges(merge),
+        "categorical": as_names(categorical), "numeric": as_names(numeric), "missing": as_codes(missing),
+        "group": group,
+    }  # fmt: skip
     request = {
-        "label": label, "family": model, "regression": regression, "drop": as_names(drop), "merge": as_merges(merge),
-        "trainers": trainers, "alpha": _alpha(split), "hidden": hidden, "rule": rule,
+        "choices": choices, "family": model, "trainers": trainers, "alpha": _alpha(split),
+        "hidden": hidden, "rule": rule,
         "offer": {"rounds": rounds, "verifiers": verifiers, "epsilon": epsilon or 0, "phase_seconds": phase_seconds},
-        "faults": faults, "group": group, "seed": seed, "baselines": baselines,
+        "faults": faults, "seed": seed, "baselines": baselines,
         "min_quality": min_quality, "min_robustness": min_robustness, "max_group_gap": max_group_gap,
     }  # fmt: skip
 
     def read() -> "tuple[list[Table], Table | None]":
         from fedledger.tables.reading import as_table
 
-        tables = [as_table(source, f"DataFrame {number}") for number, source in enumerate(sources, 1)]
-        return tables, None if test is None else as_table(test, "the test DataFrame")
+        tables = [
+            as_table(source, sheet, [str(label)], f"DataFrame {number}") for number, source in enumerate(sources, 1)
+        ]
+        return tables, None if test is None else as_table(test, sheet, [str(label)], "the test DataFrame")
 
     with reporting_to(on_progress):
         return _perform(home_path(home), read, {name: value for name, value in request.items() if value is not None})
@@ -115,7 +130,8 @@ def demo(home: PathLike | None = None, *, on_progress: OnProgress | None = None)
     """
     folder = home_path(home)
     request = {
-        "label": "diagnosis", "faults": ["flip"], "offer": {"rounds": 10}, "baselines": True, "site_name": "Clinic",
+        "choices": {"label": "diagnosis"}, "faults": ["flip"], "offer": {"rounds": 10}, "baselines": True,
+        "site_name": "Clinic",
         "purpose": "Tell malignant from benign breast masses, from measurements of their cell nuclei.",
     }  # fmt: skip
 
@@ -125,7 +141,7 @@ def demo(home: PathLike | None = None, *, on_progress: OnProgress | None = None)
 
         frame = breast_cancer()
         frame.iloc[::100].to_csv(folder / "demo-patients.csv", index=False)
-        return [as_table(frame, "the breast cancer table")], None
+        return [as_table(frame, name="the breast cancer table")], None
 
     with reporting_to(on_progress):
         notify("Four clinics, one more trainer with flipped labels, three verifiers, an owner and an auditor.")
@@ -139,7 +155,7 @@ def _perform(
     to_ask: Path | None = None,
 ) -> "Simulation":
     with start_launcher(folder) as launcher:
-        from fedledger.protocol.spec import parse
+        from fedledger.protocol.records import parse
         from fedledger.runtime.home import Home
         from fedledger.sandbox import sandbox
         from fedledger.simulation import preparing

@@ -7,7 +7,7 @@ import numpy as np
 
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import Floats
-from fedledger.protocol.spec import Schema
+from fedledger.protocol.schema import Schema
 from fedledger.tables.encoding import Dataset, scaler_of
 
 KNOWS_HONEST_STEPS = frozenset({"alie", "ipm", "copy", "copy-noisy", "free-noisy"})

@@ -8,25 +8,23 @@ from pathlib import Path
 from pydantic import Field
 
 from fedledger.coordinator.task_file import Offer, TaskFile
-from fedledger.protocol.spec import CURRENT_RULE, Record, parse
+from fedledger.protocol.records import Record, parse
+from fedledger.protocol.spec import CURRENT_RULE
 from fedledger.protocol.task import Role
 from fedledger.runtime.home import Home
+from fedledger.tables.drafting import Choices
 
 
 class Request(Record):
-    label: str
+    choices: Choices
     family: str = "mlp"
     rule: int = CURRENT_RULE
-    regression: bool = False
-    merge: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    drop: tuple[str, ...] = ()
     trainers: int = Field(default=4, ge=1)
     alpha: float | None = Field(default=None, gt=0)
     hidden: tuple[int, ...] = ()
     offer: Offer = Offer()
     faults: tuple[str, ...] = ()
     """One for each faulty party."""
-    group: str | None = None
     seed: int = Field(default=0, ge=0)
     min_quality: float = Field(default=0, ge=0, le=1)
     min_robustness: float = Field(default=0, ge=0, le=1)

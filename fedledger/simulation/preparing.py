@@ -10,7 +10,8 @@ import numpy as np
 from fedledger.coordinator.task_file import TaskFile
 from fedledger.files import private_directory, replacing, write_private
 from fedledger.protocol.errors import BadOption, TooLarge
-from fedledger.protocol.spec import Architecture, parse
+from fedledger.protocol.records import parse
+from fedledger.protocol.spec import Architecture
 from fedledger.protocol.task import MAX_TRAINERS, Role
 from fedledger.protocol.verdict import LEAST_ROWS_TO_PUNISH
 from fedledger.runtime.home import Home
@@ -19,7 +20,6 @@ from fedledger.sandbox import sandbox_keys
 from fedledger.simulation.kinds import OWNER_FAULTS, TRAINER_FAULTS, VERIFIER_FAULTS
 from fedledger.simulation.plan import Party, Plan, Request, Run
 from fedledger.simulation.splitting import Shares, share_out
-from fedledger.tables.encoding import encode, misfits
 from fedledger.tables.table import Table
 
 
@@ -38,16 +38,9 @@ def prepare(home: Home, files: Sequence[Table], test: Table | None, request: Req
     cheats = [fault for fault in request.faults if fault in TRAINER_FAULTS]
     if (count := len(cheats) + (request.trainers if len(files) == 1 else len(files))) > MAX_TRAINERS:
         raise TooLarge(f"That makes {count} trainers, and a task seats at most {MAX_TRAINERS}.")
-    shares = share_out(
-        files, test, request.label, regression=request.regression, merge=request.merge, drop=request.drop,
-        trainers=request.trainers, alpha=request.alpha, seed=request.seed,
-    )  # fmt: skip
+    shares = share_out(files, test, request.choices, request.trainers, request.alpha, request.seed)
     task = _task_file(shares, request, count)
     notes = list(shares.notes)
-    for table in (shares.verification, shares.certification, *shares.sites):
-        encode(table, shares.schema)  # here, an error can still name the user's own file and row
-    for table in (*files, *filter(None, [test])):
-        notes += misfits(table, shares.schema)
     if len(shares.verification) < LEAST_ROWS_TO_PUNISH:
         notes.append(
             f"The auditor's sets have about {len(shares.verification)} rows each: too few to punish on, or to "
@@ -89,7 +82,7 @@ def _task_file(shares: Shares, request: Request, trainers: int) -> TaskFile:
         purpose=request.purpose or f"Predict {shares.schema.label.name}.",
         seed=request.seed,
         rule=request.rule,
-        group=shares.certification.column(request.group).name if request.group else None,
+        group=shares.group,
         terms=request.offer.model_copy(update={"trainers": trainers}),
         model=model,
         data=shares.schema,
@@ -127,8 +120,8 @@ def _parties(request: Request, sites: list[Table], cheats: list[str]) -> list[Pa
 def _fingerprint(tables: Sequence[Table], files: int, request: Request) -> str:
     digest = hashlib.sha256(f"{files} {request.model_dump_json()}".encode())
     for column in (column for table in tables for column in table.columns.values()):
-        digest.update(repr((column.name, column.texts)).encode())
-        digest.update(column.numbers.tobytes() + (b"" if column.codes is None else column.codes.tobytes()))
+        digest.update(repr((column.name, column.texts.to_pylist())).encode())
+        digest.update(column.plain.tobytes() + column.text_rows.tobytes())
     return digest.hexdigest()
 
 

@@ -1,25 +1,29 @@
 """Shares rows out among the auditor and the trainers."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fedledger.protocol.errors import BadTable, TooLarge
-from fedledger.protocol.spec import Schema
-from fedledger.tables.drafting import infer_label, infer_schema
-from fedledger.tables.encoding import encode_labels, labelled_rows
-from fedledger.tables.sampling import Indices, strata_of, stratified
-from fedledger.tables.table import Table
+from fedledger.protocol.schema import Schema
+from fedledger.simulation.agreement import compare_labels, compare_sites
+from fedledger.tables.checking import usable_rows
+from fedledger.tables.drafting import Choices, draft_schema
+from fedledger.tables.encoding import UNKNOWN, classes_of, encode_labels
+from fedledger.tables.sampling import strata_of, stratified
+from fedledger.tables.table import Indices, Table
 
 LEAST_AUDITOR_ROWS = 10
 LEAST_TRAINER_ROWS = 5
 _MOST_AUDITOR_ROWS = 2000
+_STANDS_IN = "The schema is drafted from all the rows, in place of a dictionary that a consortium would agree on."
 
 
 @dataclass(frozen=True)
 class Shares:
     schema: Schema
+    group: str | None
     verification: Table
     certification: Table
     sites: list[Table]
@@ -29,23 +33,15 @@ class Shares:
 def share_out(
     files: Sequence[Table],
     test: Table | None,
-    label_name: str,
-    *,
-    regression: bool = False,
-    merge: Mapping[str, Sequence[str]] | None = None,
-    drop: Sequence[str] = (),
+    choices: Choices,
     trainers: int = 4,
     alpha: float | None = None,
     seed: int = 0,
 ) -> Shares:
     """One file is split among `trainers`, evenly or by a Dirichlet `alpha`; several files are one trainer each."""
-    rng = np.random.default_rng(seed)
-    given = [*files, *([test] if test else [])]
-    for table in given:
-        table.column(label_name)
-    label = infer_label(Table.stack(given), label_name, regression, merge or {})
-    kept, notes = zip(*(labelled_rows(table, label) for table in given), strict=True)
-    rows = Table.stack(kept)
+    rng, given = np.random.default_rng(seed), [*files, *([test] if test else [])]
+    schema, group, kept, notes = _drafted_and_checked(given, choices)
+    rows, label = Table.stack(kept), schema.label
     strata = strata_of(encode_labels(rows, label), label)
     file_of = np.repeat(np.arange(len(kept)), [len(table) for table in kept])
 
@@ -81,15 +77,28 @@ def share_out(
                 f"Too few rows: {table.name} leaves its trainer {len(site)}, and a trainer needs {LEAST_TRAINER_ROWS}."
             )
 
-    sample = rows.take(verification)
-    schema, left_out = infer_schema(sample, infer_label(sample, label_name, regression, merge or {}), drop)
     return Shares(
-        schema,
-        sample,
-        rows.take(certification),
-        [rows.take(site) for site in sites],
-        [note for part in notes for note in part] + left_out,
+        schema, group, rows.take(verification), rows.take(certification), [rows.take(s) for s in sites], notes
     )
+
+
+def _drafted_and_checked(tables: list[Table], choices: Choices) -> tuple[Schema, str | None, list[Table], list[str]]:
+    """Each file is checked as its trainer would check it, and also against the others."""
+    notes = compare_sites(tables, choices) if len(tables) > 1 else []
+    draft = draft_schema(tables, choices)
+    schema, label = draft.schema, draft.schema.label
+    notes = [_STANDS_IN, *draft.notes, *notes, *(compare_labels(tables, label) if label.classes else ())]
+    kept = []
+    for table in tables:
+        table = replace(table.copy(), notes=())
+        # A class too small to be named is not in the schema, and the draft has said so.
+        if label.classes and (unnamed := classes_of(table.column(label.name), label) == UNKNOWN).any():
+            table = table.drop_rows(
+                unnamed, f"Rows of {table.name} with such a label are left out: {unnamed.sum()} in all."
+            )
+        kept.append(usable_rows(table, schema, draft.group))
+    notes += [note for table in kept for note in table.notes]
+    return schema, draft.group, kept, list(dict.fromkeys(notes))
 
 
 def _among(pool: Indices, strata: Indices, count: int, alpha: float | None, rng: np.random.Generator) -> list[Indices]:

@@ -1,4 +1,4 @@
-"""Turns a table into the numbers that a schema describes, and says what does not fit."""
+"""Turns a table into the numbers that a schema describes. Each column is read as its entry there says."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,18 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fedledger.protocol.decision import Floats, Scaler
-from fedledger.protocol.errors import BadTable, TooLarge
-from fedledger.protocol.spec import Category, Label, Number, Schema
-from fedledger.tables import cells
-from fedledger.tables.table import Column, Table
+from fedledger.protocol.decision import Floats, Limits, Scaler
+from fedledger.protocol.errors import TooLarge
+from fedledger.protocol.schema import Category, Label, Number, Schema
+from fedledger.tables import names
+from fedledger.tables.limits import MAX_CELLS
+from fedledger.tables.numbers import Reading, read_numbers
+from fedledger.tables.table import Column, Indices, Table
 
-MAX_CELLS = 2**29
-RANGE_IN_SCALES = 500
-"""How far from its mean a number may lie. Every decision contract accepts at least this."""
-
-_ROWS_TO_JUDGE_UNITS = 10
-_UNITS_DIFFER = 3  # scales between a site's median and the schema's mean
+MISSING, UNKNOWN = -1, -2
 
 
 @dataclass(frozen=True)
@@ -39,142 +36,93 @@ class Dataset:
 
 
 def scaler_of(schema: Schema) -> Scaler:
-    pairs = [
-        pair
+    one_hot = (0, 1, 0, 1, 0, 1)
+    rows = [
+        row
         for c in schema.columns
-        for pair in ([(c.mean, c.scale)] if isinstance(c, Number) else [(0, 1)] * len(c.values))
+        for row in (
+            [(c.mean, c.scale, *c.usual_range, *c.possible_range)]
+            if isinstance(c, Number)
+            else [one_hot] * len(c.values)
+        )
     ]
-    return Scaler(*np.array(pairs, dtype=np.float64).T)
+    mean, scale, *ranges = np.array(rows, dtype=np.float64).T
+    has_ranges = any(isinstance(c, Number) and (c.usual or c.possible) for c in schema.columns)
+    return Scaler(mean, scale, limits=Limits(*ranges) if has_ranges else None)
 
 
-def labelled_rows(table: Table, label: Label) -> tuple[Table, list[str]]:
-    """The rows that have a label, and a note if some do not."""
-    unlabelled = np.isnan(encode_labels(table, label))
-    if not unlabelled.any():
-        return table, []
-    if unlabelled.all():
-        raise BadTable(f"No row of {table.name} has a value for the label {label.name!r}.")
-    note = table.problem(
-        int(unlabelled.argmax()), label.name, f"it has no label. Such rows are left out: {unlabelled.sum()} in all"
-    )
-    return table.take(np.flatnonzero(~unlabelled)), [str(note)]
+def column_for(table: Table, described: Number | Category) -> Column:
+    """A column that the table lacks is empty in every row."""
+    return table.find(described.name) or Column(described.name, np.full(len(table), np.nan))
 
 
-def encode(table: Table, schema: Schema) -> Dataset:
-    """For a table whose every row has a label."""
-    targets = encode_labels(table, schema.label)
-    return Dataset(encode_features(table, schema), targets.astype(np.int64) if schema.label.classes else targets)
+def numbers_of(column: Column, described: Number) -> Reading:
+    return read_numbers(column, described.missing, described.dates)
 
 
-def encode_features(table: Table, schema: Schema) -> Floats:
-    """A column that the table lacks is missing in every row."""
-    width = len(schema.feature_columns)
-    if len(table) * width > MAX_CELLS:
-        raise TooLarge(
-            f"{table.name} has {len(table):,} rows of {width:,} features, and the limit is {MAX_CELLS:,} numbers."
-        )
-    if 2 * len(absent := absent_columns(table, schema)) > len(schema.columns):
-        raise BadTable(
-            f"{table.name} lacks most of the task's columns, such as {absent[0]!r}. Check that it is the right file."
-        )
-    features = np.zeros((len(table), width))
-    at = 0
-    for described in schema.columns:
-        column = table.find(described.name) or Column(described.name, np.full(len(table), np.nan))
-        if isinstance(described, Number):
-            features[:, at] = _filled_numbers(table, column, described)
-            at += 1
-        else:
-            indices = _indices(column, {value: index for index, value in enumerate(described.values)})
-            known = np.flatnonzero(indices >= 0)
-            features[known, at + indices[known]] = 1
-            at += len(described.values)
-    return features
+def indices_of(column: Column, described: Category) -> Indices:
+    """Each row's value as an index; or MISSING, or UNKNOWN."""
+    return _indices(column, {value: index for index, value in enumerate(described.values)}, described.missing)
+
+
+def classes_of(column: Column, label: Label) -> Indices:
+    """Each row's class as an index; or MISSING, or UNKNOWN."""
+    index_of = {value: at for at, name in enumerate(label.classes) for value in (name, *label.merge.get(name, ()))}
+    return _indices(column, index_of, label.missing)
 
 
 def encode_labels(table: Table, label: Label) -> Floats:
     """NaN where the label is missing."""
     column = table.column(label.name)
     if not label.classes:
-        return _numbers(table, column)
-    index_of = {
-        value: index for index, name in enumerate(label.classes) for value in (name, *label.merge.get(name, ()))
-    }
-    indices = _indices(column, index_of)
-    if (unknown := indices == _UNKNOWN).any():
-        row = int(unknown.argmax())
-        raise table.problem(
-            row, column.name, f"{_cell(column, row)!r} is none of the task's classes, {', '.join(label.classes[:20])}"
-        )
-    return np.where(indices == _MISSING, np.nan, indices)
+        return read_numbers(column, label.missing).checked(table, column)
+    indices = classes_of(column, label)
+    for row in np.flatnonzero(indices == UNKNOWN).tolist():
+        known = ", ".join(label.classes[:20])
+        raise table.problem(row, column.name, f"{column.cell(row)!r} is none of the task's classes, {known}")
+    return np.where(indices == MISSING, np.nan, indices)
 
 
-def absent_columns(table: Table, schema: Schema) -> list[str]:
-    return [described.name for described in schema.columns if not table.find(described.name)]
-
-
-def misfits(table: Table, schema: Schema) -> list[str]:
-    """What is worth a look in a table that can be used as it is."""
-    notes = [
-        f"{table.name} has no column {name!r}; it counts as missing in every row."
-        for name in absent_columns(table, schema)
-    ]
+def encode(table: Table, schema: Schema, drain: bool = False) -> Dataset:
+    """For a table that `checking.usable_rows` gave. With `drain` it is emptied, so that it is never held twice."""
+    targets, features = encode_labels(table, schema.label), Features(table, schema)
     for described in schema.columns:
-        if not (column := table.find(described.name)):
-            continue
-        if isinstance(described, Category):
-            unknown = np.flatnonzero(_indices(column, dict.fromkeys(described.values, 0)) == _UNKNOWN)
-            if len(unknown):
-                cause = (
-                    f"{_cell(column, unknown[0])!r} is not in the task's schema. "
-                    f"Such cells count as missing: {len(unknown)} in all"
-                )
-                notes.append(str(table.problem(unknown[0], column.name, cause)))
-        elif len(present := column.numbers[~np.isnan(column.numbers)]) >= _ROWS_TO_JUDGE_UNITS and _units_differ(
-            present, described
-        ):
-            notes.append(
-                f"{table.name}, column {column.name!r}: its median is {np.median(present):g}, and the task expects "
-                f"{described.mean:g} ± {described.scale:g}. Check its unit."
+        column = column_for(table, described)
+        if isinstance(described, Number):
+            features.add_numbers(numbers_of(column, described).checked(table, column), described)
+        else:
+            features.add_category(indices_of(column, described), described)
+        if drain:
+            table.columns.pop(names.key(described.name), None)
+    return Dataset(features.matrix, targets.astype(np.int64) if schema.label.classes else targets)
+
+
+class Features:
+    """A table's features, filled in column by column."""
+
+    def __init__(self, table: Table, schema: Schema) -> None:
+        rows, width = len(table), len(schema.feature_columns)
+        if rows * width > MAX_CELLS:
+            raise TooLarge(
+                f"{table.name} has {rows:,} rows of {width:,} features, and the limit is {MAX_CELLS:,} numbers."
             )
-    return notes
+        self.matrix = np.zeros((rows, width), order="F")  # so that memory is taken only as the columns come
+        self._filled = 0
+
+    def add_numbers(self, numbers: Floats, described: Number) -> None:
+        self.matrix[:, self._filled] = np.nan_to_num(numbers, nan=described.fill)
+        self._filled += 1
+
+    def add_category(self, indices: Indices, described: Category) -> None:
+        known = np.flatnonzero(indices >= 0)
+        self.matrix[known, self._filled + indices[known]] = 1
+        self._filled += len(described.values)
 
 
-def _units_differ(present: Floats, described: Number) -> bool:
-    median = np.median(present)
-    # A smaller unit shrinks a column towards zero, which may be only a scale or two below its mean.
-    shrunk = described.fill > described.scale and np.quantile(present, 0.95) < described.fill / 4
-    return bool(abs(median - described.mean) > _UNITS_DIFFER * described.scale or shrunk)
-
-
-_MISSING, _UNKNOWN = -1, -2
-
-
-def _indices(column: Column, index_of: Mapping[str, int]) -> NDArray[np.intp]:
-    by_key = {cells.key(value): index for value, index in index_of.items()}
-    codes, names = column.values()
-    return np.array([*(by_key.get(cells.key(name), _UNKNOWN) for name in names), _MISSING], dtype=np.intp)[codes]
-
-
-def _cell(column: Column, row: int) -> str:
-    return column.take(np.array([row])).values()[1][0]
-
-
-def _numbers(table: Table, column: Column) -> Floats:
-    if len(rows := column.text_rows()):
-        raise table.problem(
-            rows[0], column.name, f"{_cell(column, rows[0])!r} is not a number. Mend it, or leave the cell empty"
-        )
-    return column.numbers
-
-
-def _filled_numbers(table: Table, column: Column, described: Number) -> Floats:
-    numbers = np.nan_to_num(_numbers(table, column), nan=described.fill)
-    if (far := np.abs(numbers - described.mean) > RANGE_IN_SCALES * described.scale).any():
-        row = int(far.argmax())
-        cause = (
-            f"{numbers[row]:g} is out of range; the task expects {described.mean:g} ± {described.scale:g}. "
-            "Check its unit"
-        )
-        raise table.problem(row, column.name, cause)
-    return numbers
+def _indices(column: Column, index_of: Mapping[str, int], missing: tuple[str, ...]) -> Indices:
+    vocabulary, no_value = names.Vocabulary(index_of), names.MISSING | set(map(names.number_key, missing))
+    codes, spellings = column.values()
+    found = [vocabulary.find(text) for text in spellings]
+    others = [MISSING if names.number_key(text) in no_value else UNKNOWN for text in spellings]
+    indices = [other if index is None else index for index, other in zip(found, others, strict=True)]
+    return np.array([*indices, MISSING], dtype=np.intp)[codes]

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fedledger.protocol.spec import Label
-
-Indices = NDArray[np.intp]
+from fedledger.protocol.schema import Label
+from fedledger.tables.table import Indices
 
 
 def strata_of(targets: NDArray[Any], label: Label) -> Indices:

@@ -2,7 +2,7 @@
 
 from fedledger.models.families.base import Family
 from fedledger.models.networks import NetworkLearner
-from fedledger.protocol.spec import Record
+from fedledger.protocol.records import Record
 from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import Entry, Verdict
 from fedledger.rules.base import Rule

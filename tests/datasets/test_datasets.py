@@ -18,7 +18,7 @@ from fedledger.datasets.packing import pack
 from fedledger.decisions.contract import DecisionModel
 from fedledger.network.anvil import run_anvil
 from fedledger.protocol.errors import BadInput, CheckFailed, Reverted, Unavailable
-from fedledger.tables.reading import from_frame
+from fedledger.tables.typed import from_frame
 from tests.commands import call, call_json, network_up
 from tests.task_driver import funded
 
@@ -94,6 +94,18 @@ def test_collinear_and_constant_columns_are_named_or_given_a_ridge(regression, a
     fit = regressing.regress(regression, account, dataset, "target", ["one"], ridge=2.5)
     ordered = frame[[*fit.coefficients, "target"]]
     assert distance(regression, fit, ordered, make_pipeline(StandardScaler(), Ridge(2.5))) < 1e-4
+
+
+def test_a_row_of_sums_is_not_trained_on_and_an_empty_cell_or_a_code_is_named(regression, account, put):
+    rows = DIABETES[["age", "bp", "target"]][:40]
+    clean, summed = (
+        regressing.regress(regression, account, put(frame), "target")
+        for frame in (rows, pd.concat([rows, rows.sum().to_frame().T.round(2)]))
+    )
+    assert summed.coefficients == clean.coefficients
+    for cell, cause in ((None, "row 4, column 'bp': the cell is empty"), (999, "'bp' has 999, a likely code")):
+        with pytest.raises(BadInput, match=cause):
+            regressing.regress(regression, account, put(rows.assign(bp=rows.bp.mask(rows.index == 2, cell))), "target")
 
 
 def test_other_rows_cannot_be_slipped_in(regression, account, put):

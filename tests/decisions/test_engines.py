@@ -1,5 +1,6 @@
 """Contract, integer predictor and float64, over random shapes, scales and inputs."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from fedledger.decisions.contract import DecisionModel
 from fedledger.decisions.engines.fixed_point import OutOfRange, big_ints, to_wad
 from fedledger.decisions.model_code import ModelCode, gas_bound
-from fedledger.protocol.decision import KernelMachine, Layer, Network, Scaler
+from fedledger.protocol.decision import KernelMachine, Layer, Limits, Network, Scaler
 from fedledger.protocol.errors import BadInput, Reverted
 from tests.task_driver import predict_transaction
 
@@ -91,6 +92,40 @@ def test_svm(deploy, seed, inputs, centres, outputs, gamma):
     rows = np.vstack([on_centres, *(rows_for(rng, model, 3, spread) for spread in (1, 3, 10, 1e4))])
     assert_agree(contract, model, rows, 1e-4)
     assert_gas_is_bounded(contract, model, rows[0])
+
+
+@settings(max_examples=25)
+@given(seeds, st.integers(1, 13), st.sampled_from(["linear", "mlp", "svm"]))
+def test_ranges_hold_and_refuse_alike_here_and_on_the_chain(deploy, seed, inputs, family):
+    rng = np.random.default_rng(seed)
+    model = (
+        random_svm(rng, inputs, 5, 1) if family == "svm" else random_network(rng, [inputs, *[6] * (family == "mlp"), 2])
+    )
+    ends = [
+        model.scaler.mean + model.scaler.scale * rng.uniform(*reach, inputs)
+        for reach in ((-2, -1), (1, 2), (-9, -8), (8, 9))
+    ]
+    model = replace(model, scaler=replace(model.scaler, limits=Limits(*ends)))
+    contract = deploy(model)
+    rows = np.vstack([*ends, rows_for(rng, model, 6, 1.5)])
+    assert_agree(contract, model, rows, 1e-4)
+    assert contract.integer_scores(rows[:2]).tolist() == contract.integer_scores(rows[2:4]).tolist()
+    assert_gas_is_bounded(contract, model, rows[3])
+    feature, edges = int(rng.integers(inputs)), big_ints(to_wad(rows[2:4])).tolist()
+    for row, beyond in (
+        (edges[0], edges[0][feature] - 1),
+        (edges[1], edges[1][feature] + 1),
+        (edges[0], -(2**255)),
+        (edges[1], 2**255 - 1),
+    ):
+        with pytest.raises(Reverted) as caught:
+            contract.predict([*row[:feature], beyond, *row[feature + 1 :]])
+        assert (caught.value.name, caught.value.arguments) == ("Impossible", [feature])
+    rows[3, feature] += model.scaler.scale[feature] / 1000
+    with pytest.raises(OutOfRange, match=f"Feature {feature} of row 3"):
+        contract.code.scores(rows)
+    with pytest.raises(Reverted, match=f"takes {inputs} features"):
+        contract.predict([*edges[0], 0])
 
 
 def test_lanes_hold_when_every_weight_and_input_pulls_one_way(deploy):

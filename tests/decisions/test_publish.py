@@ -1,14 +1,18 @@
+from itertools import product
+
 import eth_abi
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from eth_utils import keccak
+from scipy import sparse
 from sklearn import datasets
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC
 from web3 import HTTPProvider, Web3
@@ -122,6 +126,36 @@ def test_anything_else_is_refused_by_name_before_a_transaction(publish, chain, e
     with pytest.raises(BadInput, match=cause):
         publish(estimator.fit(*CANCER))
     assert chain.block_number() == height
+
+
+@pytest.mark.parametrize("first", ["passthrough", None, StandardScaler()])
+def test_columns_are_found_by_name_behind_any_first_step_and_in_any_table(publish, first):
+    frame = pd.DataFrame(DIABETES[0], columns=list("abcdefghij"))
+    estimator = Pipeline([("first", first), ("model", Ridge())]).fit(frame, DIABETES[1])
+    published, turned = publish(estimator), frame.iloc[:5, ::-1]
+    for rows in (turned, pa.Table.from_pandas(turned), turned.to_dict("list"), sparse.csr_matrix(frame[:5])):
+        assert published.predict(rows) == pytest.approx(estimator.predict(frame[:5]))
+    for gaps in (frame.mask(frame == 48), frame.astype("Float64").mask(frame == 48)):
+        with pytest.raises(BadInput, match=r"Feature 0 of row 1 .* is a missing value"):
+            published.predict(gaps)
+
+
+@pytest.mark.parametrize("kind", [SVC, SVR])
+def test_an_rbf_model_is_within_a_thousandth_or_is_refused(publish, kind):
+    rng, outcomes = np.random.default_rng(3), []
+    X, unseen = rng.normal(size=(90, 3)), rng.normal(0, 1.5, (3000, 3))
+    y = (X[:, 0] - X[:, 2] + rng.normal(size=90) > 0) * 1
+    for C, gamma in product((1, 30, 1e3, 1e6), (1e-3, 0.1, 3)):
+        estimator = make_pipeline(StandardScaler(), kind(C=C, gamma=gamma, max_iter=10**5)).fit(X, y)
+        try:
+            scores = publish(estimator, disclose_support_vectors=True).scores(unseen)[:, 0]
+        except fedledger.UnsupportedModel as refusal:
+            outcomes.append("Lower C" in str(refusal) and "refused")
+        else:
+            outcomes.append(
+                np.abs(scores - getattr(estimator, "decision_function", estimator.predict)(unseen)).max() <= 1e-3
+            )
+    assert outcomes[:3] == [True] * 3 and outcomes[9] == "refused" and all(outcomes)
 
 
 def test_an_unfitted_model_is_refused(publish):

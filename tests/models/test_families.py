@@ -11,17 +11,18 @@ from fedledger.models.explaining import contributions
 from fedledger.models.robustness import quality_under_attack
 from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import digest
-from fedledger.protocol.spec import Label
+from fedledger.protocol.schema import Label
 from fedledger.simulation.splitting import share_out
+from fedledger.tables.drafting import Choices
 from fedledger.tables.encoding import scaler_of
-from fedledger.tables.reading import from_frame
+from fedledger.tables.typed import from_frame
 from tests.made_up import only, patients
 
 FAMILIES = ["linear", "mlp", "svm"]
 
 
 def federation_of(frame, label, family, rounds=8):
-    shares = share_out([from_frame(frame, "made up")], None, label, regression=label == "days")
+    shares = share_out([from_frame(frame, "made up")], None, Choices(label=label, regression=label == "days"))
     return Federation(shares, family, seed=0, rounds=rounds)
 
 

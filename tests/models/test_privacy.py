@@ -8,7 +8,8 @@ from fedledger.models.learner import Examples
 from fedledger.models.privacy import PrivateTraining, delta_for
 from fedledger.models.training import TrainConfig
 from fedledger.protocol.errors import BadInput
-from fedledger.protocol.spec import Architecture, Label, Number, Recipe, Schema, Spec
+from fedledger.protocol.schema import Label, Number, Schema
+from fedledger.protocol.spec import Architecture, Recipe, Spec
 from fedledger.simulation.faults import flatten
 from tests.commands import ROOT
 

@@ -16,7 +16,9 @@ def test_the_consortium_page_leads_to_a_published_model(tmp_path):
         eventually(lambda: page.exit_code() is not None, seconds=420)
     assert page.exit_code() == 0, log.read_text()[-3000:]
     assert re.search(
-        r"Published task 1 at 0x.*prediction,score\n(benign|malignant),.*The audit passed", log.read_text(), re.DOTALL
+        r"Published task 1 at 0x.*prediction,score,warning\n(benign|malignant),.*The audit passed",
+        log.read_text(),
+        re.DOTALL,
     )
 
 

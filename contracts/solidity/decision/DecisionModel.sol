@@ -2,13 +2,16 @@
 pragma solidity ^0.8.28;
 
 import {IDecisionModel, ModelStatus} from "./IDecisionModel.sol";
+import {hold, listBytes, padded} from "./Ranges.sol";
 
 /// @notice What every engine shares: loading the parameters, the status flag and the entry points.
 /// @dev Weights are code, which is far cheaper to read than storage. A deployed model's code is
 ///   engine | parameters, if they fit | shard addresses | registry (20) task (12) | model digest (32) | footer (6)
 /// and the footer is format (1), engine (1), classes that vote (1), shards (1), length of the parameters here (2).
+/// In format 2 the parameters start with the features' ranges, as Ranges.sol lays them out.
 abstract contract DecisionModel is IDecisionModel {
     uint256 private constant FOOTER = 6;
+    uint256 private constant FORMAT_WITH_RANGES = 2;
     uint256 internal constant TRAILER = 70;
 
     /// @inheritdoc IDecisionModel
@@ -21,8 +24,8 @@ abstract contract DecisionModel is IDecisionModel {
 
     /// @inheritdoc IDecisionModel
     function predict(int256[] calldata features) external view returns (int256[] memory scores) {
-        (uint256 parameters, uint256 voters) = _load();
-        scores = _answer(parameters, voters, features);
+        (uint256 parameters, uint256 footer) = _load();
+        scores = _answer(parameters, footer, features);
         // return scores, without copying them: the word before an array is all that its ABI encoding lacks
         assembly ("memory-safe") {
             mstore(sub(scores, 32), 32)
@@ -32,17 +35,17 @@ abstract contract DecisionModel is IDecisionModel {
 
     /// @inheritdoc IDecisionModel
     function predictBatch(int256[][] calldata rows) external view returns (int256[][] memory scores) {
-        (uint256 parameters, uint256 voters) = _load();
+        (uint256 parameters, uint256 footer) = _load();
         scores = new int256[][](rows.length);
         for (uint256 i; i < rows.length; ++i) {
-            scores[i] = _answer(parameters, voters, rows[i]);
+            scores[i] = _answer(parameters, footer, rows[i]);
         }
     }
 
     /// @inheritdoc IDecisionModel
     function decide(int256[] calldata features, bytes32 salt) external returns (int256[] memory scores) {
-        (uint256 parameters, uint256 voters) = _load();
-        scores = _answer(parameters, voters, features);
+        (uint256 parameters, uint256 footer) = _load();
+        scores = _answer(parameters, footer, features);
         emit Decided(msg.sender, keccak256(abi.encode(salt, features)), scores);
     }
 
@@ -60,7 +63,7 @@ abstract contract DecisionModel is IDecisionModel {
     }
 
     /// @notice The contracts whose code, after its first byte, holds the parameters of a large model.
-    function shards() public view returns (address[] memory list) {
+    function shards() external view returns (address[] memory list) {
         list = new address[](uint8(_fromEnd(FOOTER)[3]));
         for (uint256 i; i < list.length; ++i) {
             list[i] = address(bytes20(_fromEnd(TRAILER + 20 * (list.length - i))));
@@ -68,14 +71,23 @@ abstract contract DecisionModel is IDecisionModel {
     }
 
     /// @param parameters Where the parameters start in memory. They must be left as they are, for the next row.
-    function _evaluate(uint256 parameters, int256[] calldata features) internal pure virtual returns (int256[] memory);
+    function _evaluate(uint256 parameters, int256[] memory features) internal pure virtual returns (int256[] memory);
 
-    function _answer(uint256 parameters, uint256 voters, int256[] calldata features)
+    function _answer(uint256 parameters, uint256 footer, int256[] calldata features)
         private
         pure
         returns (int256[] memory scores)
     {
-        scores = _evaluate(parameters, features);
+        int256[] memory row = padded(features);
+        if (footer >> 40 == FORMAT_WITH_RANGES) {
+            hold(row, parameters);
+            // Memory addresses are far below 2^255.
+            unchecked {
+                parameters += 32 + 2 * listBytes(parameters);
+            }
+        }
+        scores = _evaluate(parameters, row);
+        uint256 voters = uint8(footer >> 24);
         if (voters != 0) scores = _vote(scores, voters);
     }
 
@@ -97,12 +109,11 @@ abstract contract DecisionModel is IDecisionModel {
         }
     }
 
-    function _load() private view returns (uint256 parameters, uint256 voters) {
+    function _load() private view returns (uint256 parameters, uint256 footer) {
         if (status != ModelStatus.Active) revert NotActive(status);
-        uint256 footer = uint256(_fromEnd(FOOTER)) >> 208;
-        voters = uint8(footer >> 24);
+        footer = uint256(_fromEnd(FOOTER)) >> 208;
         uint256 length = uint16(footer);
-        parameters = length == 0 ? _loadShards() : _loadInline(length);
+        parameters = length == 0 ? _loadShards(uint8(footer >> 16)) : _loadInline(length);
     }
 
     function _loadInline(uint256 length) internal view virtual returns (uint256 parameters) {
@@ -114,15 +125,14 @@ abstract contract DecisionModel is IDecisionModel {
         }
     }
 
-    function _loadShards() private view returns (uint256 parameters) {
-        address[] memory list = shards();
-        // parameters = the concatenation of list[i].code[1:]
+    function _loadShards(uint256 count) private view returns (uint256 parameters) {
+        // parameters = the concatenation of shards()[i].code[1:]
         assembly ("memory-safe") {
             parameters := mload(0x40)
             let end := parameters
-            for { let i := 0 } lt(i, mload(list)) {} {
-                i := add(i, 1)
-                let shard := mload(add(list, shl(5, i)))
+            for {} count { count := sub(count, 1) } {
+                codecopy(0, sub(codesize(), add(TRAILER, mul(20, count))), 20)
+                let shard := shr(96, mload(0))
                 let length := sub(extcodesize(shard), 1)
                 extcodecopy(shard, end, 1, length)
                 end := add(end, length)

@@ -10,6 +10,7 @@ enum ModelStatus {
 /// @notice A model that decides on the chain. Nobody can alter its weights.
 /// @dev Features are unscaled numbers times 1e18, categories one-hot. Scores are times 1e18: the value for a
 /// regression, one margin or logit for two classes (above zero means the second), and one per class for more.
+/// A task's model takes a feature beyond its usual range as the nearer end of that range.
 interface IDecisionModel {
     /// @param inputsHash keccak256(abi.encode(salt, features))
     event Decided(address indexed caller, bytes32 indexed inputsHash, int256[] scores);
@@ -18,6 +19,8 @@ interface IDecisionModel {
     error WrongLength(uint256 given, uint256 expected);
     /// @notice A feature lies outside the range in which the model's arithmetic is proven.
     error OutOfRange();
+    /// @notice Feature {feature}, counting from 0, lies outside the range that the task's schema calls possible.
+    error Impossible(uint256 feature);
     /// @notice An auditor has stopped this model: its status is {status}.
     error NotActive(ModelStatus status);
 

@@ -31,16 +31,36 @@ function reserve(uint256 words) pure returns (uint256 pointer) {
 
 /// Writes (features[i] >> shift) - centre to `target`, where each word of `scaler` is centre << 8 | shift.
 /// @return magnitude Has the bit length of the largest result, a negative result v counting as -v - 1.
-function centre(int256[] calldata features, uint256 scaler, uint256 target) pure returns (uint256 magnitude) {
+function centre(int256[] memory features, uint256 scaler, uint256 target) pure returns (uint256 magnitude) {
     assembly ("memory-safe") {
-        let source := features.offset
-        for { let end := add(target, shl(5, features.length)) } lt(target, end) { target := add(target, 32) } {
+        // If a difference wraps, it is near 2^255 in size and the caller's range check refuses it.
+        let end := add(target, shl(5, mload(features)))
+        for {} lt(add(target, 96), end) { target := add(target, 128) } {
             let column := mload(scaler)
-            // If this wraps, the result is near 2^255 in size and the caller's range check refuses it.
-            let value := sub(sar(and(column, 0xff), calldataload(source)), sar(8, column))
+            let value := sub(sar(and(column, 0xff), mload(add(features, 32))), sar(8, column))
             magnitude := or(magnitude, xor(value, sar(255, value)))
             mstore(target, value)
-            source := add(source, 32)
+            column := mload(add(scaler, 32))
+            value := sub(sar(and(column, 0xff), mload(add(features, 64))), sar(8, column))
+            magnitude := or(magnitude, xor(value, sar(255, value)))
+            mstore(add(target, 32), value)
+            column := mload(add(scaler, 64))
+            value := sub(sar(and(column, 0xff), mload(add(features, 96))), sar(8, column))
+            magnitude := or(magnitude, xor(value, sar(255, value)))
+            mstore(add(target, 64), value)
+            column := mload(add(scaler, 96))
+            features := add(features, 128)
+            value := sub(sar(and(column, 0xff), mload(features)), sar(8, column))
+            magnitude := or(magnitude, xor(value, sar(255, value)))
+            mstore(add(target, 96), value)
+            scaler := add(scaler, 128)
+        }
+        for {} lt(target, end) { target := add(target, 32) } {
+            features := add(features, 32)
+            let column := mload(scaler)
+            let value := sub(sar(and(column, 0xff), mload(features)), sar(8, column))
+            magnitude := or(magnitude, xor(value, sar(255, value)))
+            mstore(target, value)
             scaler := add(scaler, 32)
         }
     }
@@ -62,6 +82,6 @@ function readOut(uint256 sums, uint256 outputs, uint256 readout, uint256 shift) 
     }
 }
 
-function requireLength(int256[] calldata features, uint256 expected) pure {
+function requireLength(int256[] memory features, uint256 expected) pure {
     require(features.length == expected, IDecisionModel.WrongLength(features.length, expected));
 }

@@ -16,12 +16,7 @@ contract MlpModel is DecisionModel {
     uint256 private constant ACTIVATION_BITS = 30;
     uint256 private constant INPUT_EXPONENT = 26;
 
-    function _evaluate(uint256 parameters, int256[] calldata features)
-        internal
-        pure
-        override
-        returns (int256[] memory)
-    {
+    function _evaluate(uint256 parameters, int256[] memory features) internal pure override returns (int256[] memory) {
         // Sizes are 16-bit fields, and each exponent is checked before anything is taken from it.
         unchecked {
             uint256 header = wordAt(parameters);

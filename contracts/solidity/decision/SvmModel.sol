@@ -39,12 +39,7 @@ contract SvmModel is DecisionModel {
         uint256 cut; // bits missing from the last word of coefficients
     }
 
-    function _evaluate(uint256 parameters, int256[] calldata features)
-        internal
-        pure
-        override
-        returns (int256[] memory)
-    {
+    function _evaluate(uint256 parameters, int256[] memory features) internal pure override returns (int256[] memory) {
         // Sizes are 16-bit and 32-bit fields.
         unchecked {
             uint256 header = wordAt(parameters);
@@ -81,7 +76,7 @@ contract SvmModel is DecisionModel {
 
     /// @return pass With the input as -2x, five coordinates to a word, highest field first.
     /// @return withinReach If not, every kernel rounds to zero, and the input may not fit its fields.
-    function _prepare(uint256 table, int256[] calldata features, uint256 header)
+    function _prepare(uint256 table, int256[] memory features, uint256 header)
         private
         pure
         returns (Pass memory pass, bool withinReach)

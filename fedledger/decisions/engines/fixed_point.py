@@ -21,9 +21,7 @@ _SIGNS = sum(1 << 63 + 64 * lane for lane in range(4))
 class OutOfRange(BadTable):
     def __init__(self, row: int, feature: int | None = None) -> None:
         what = "A feature" if feature is None else f"Feature {feature}"
-        super().__init__(
-            f"{what} of row {row} (counting from 0) lies outside the range in which the model's arithmetic is proven."
-        )
+        super().__init__(f"{what} of row {row} (counting from 0) lies outside the range for which the model answers.")
         self.index, self.feature = row, feature
 
 

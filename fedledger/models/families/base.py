@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 from fedledger.protocol.errors import UnsupportedModel
 from fedledger.protocol.spec import Spec
-from fedledger.tables.encoding import Dataset, encode, labelled_rows, misfits
+from fedledger.tables.checking import usable_rows
+from fedledger.tables.encoding import Dataset, encode
 from fedledger.tables.reading import Rows, as_table
 
 if TYPE_CHECKING:
@@ -34,11 +35,13 @@ class Family(ABC):
         if not self.spec.data.columns:
             raise UnsupportedModel(f"A model of the family {self.spec.model.family!r} needs columns, and no code.")
 
-    def load_rows(self, data: Rows, code: Path | None = None, loader: Path | None = None) -> tuple[Dataset, list[str]]:
+    def load_rows(
+        self, data: Rows, code: Path | None = None, loader: Path | None = None, sheet: str | None = None
+    ) -> tuple[Dataset, list[str]]:
         """The rows, and notes on whatever in the file does not quite fit."""
         schema = self.spec.data
-        table, notes = labelled_rows(as_table(data), schema.label)
-        return encode(table, schema), notes + misfits(table, schema)
+        table = usable_rows(as_table(data, sheet, schema.names), schema)
+        return encode(table, schema, drain=True), list(table.notes)
 
     def contract_sizes(self, *hidden: int) -> list[int]:
         """From a decision contract's inputs to its scores."""

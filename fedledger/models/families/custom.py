@@ -32,7 +32,9 @@ class Custom(Family):
         if not self.spec.model.code:
             raise UnsupportedModel("A custom model needs the hash of its code, and no columns.")
 
-    def load_rows(self, data: Rows, code: Path | None = None, loader: Path | None = None) -> tuple[Dataset, list[str]]:
+    def load_rows(
+        self, data: Rows, code: Path | None = None, loader: Path | None = None, sheet: str | None = None
+    ) -> tuple[Dataset, list[str]]:
         from fedledger.models import user_code
 
         if not isinstance(data, str | Path):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fedledger.protocol.spec import Label
+from fedledger.protocol.schema import Label
 
 
 class Objective(Protocol):

@@ -1,6 +1,6 @@
 """The thresholds of version 1. Harm is a model's loss over the standing model's."""
 
-from fedledger.protocol.spec import Record
+from fedledger.protocol.records import Record
 
 
 class Parameters(Record):

@@ -1,0 +1,69 @@
+"""Which rows a model can answer for, and what to say about those that it answers with reservations."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from fedledger.protocol.decision import Floats
+from fedledger.protocol.errors import BadTable
+from fedledger.protocol.schema import Number, Schema
+from fedledger.tables.checking import impossibility, is_impossible, require_most_columns
+from fedledger.tables.encoding import UNKNOWN, Features, column_for, indices_of, numbers_of
+from fedledger.tables.table import Table
+
+_UNUSUAL_SCALES = 6  # for a column that states no usual range
+
+
+@dataclass(frozen=True)
+class AskedRows:
+    table: Table
+    features: Floats
+    refusals: dict[int, str]
+    warnings: dict[int, list[str]]
+    notes: list[str]
+
+    def require_answerable(self) -> None:
+        for row in sorted(self.refusals):
+            raise BadTable(f"{self.table.place(row)}: {self.refusals[row]}", int(self.table.origins[row, 1]))
+
+    def remarks(self) -> list[str]:
+        """For each row; empty if there is nothing to say."""
+        said = {row: " ".join(warnings) for row, warnings in self.warnings.items()} | self.refusals
+        return [said.get(row, "") for row in range(len(self.table))]
+
+
+def asked_rows(table: Table, schema: Schema) -> AskedRows:
+    """Each row is judged by itself, so that its answer does not depend on its neighbours."""
+    notes = [*table.notes, *require_most_columns(table, schema)]
+    features, filled = Features(table, schema), np.zeros(len(table), dtype=int)
+    refusals: dict[int, str] = {}
+    warnings = defaultdict[int, list[str]](list)
+    for described in schema.columns:
+        column, name = column_for(table, described), described.name
+        if isinstance(described, Number):
+            reading = numbers_of(column, described)
+            numbers = reading.numbers
+            for row, cause in zip(reading.fault_rows.tolist(), reading.causes, strict=True):
+                refusals.setdefault(row, f"In column {name!r}, {column.cell(row)!r} {cause}.")
+            for row in np.flatnonzero(is_impossible(numbers, described)).tolist():
+                refusals.setdefault(row, f"In column {name!r}, {impossibility(numbers[row], described)}.")
+                numbers[row] = np.nan
+            reach = _UNUSUAL_SCALES * described.scale
+            low, high = described.usual or (described.mean - reach, described.mean + reach)
+            for row in np.flatnonzero((numbers < low) | (numbers > high)).tolist():
+                held = f", and counts as {min(max(numbers[row], low), high):g}" if described.usual else ""
+                warnings[row].append(f"In column {name!r}, {numbers[row]:g} is unusual{held}.")
+            features.add_numbers(numbers, described)
+            filled += np.isnan(numbers)
+        else:
+            indices = indices_of(column, described)
+            for row in np.flatnonzero(indices == UNKNOWN).tolist():
+                warnings[row].append(f"In column {name!r}, {column.cell(row)!r} is unknown, and counts as missing.")
+            features.add_category(indices, described)
+            filled += indices < 0
+    for row in np.flatnonzero(2 * filled >= len(schema.columns)).tolist():
+        if filled[row] == len(schema.columns):
+            refusals.setdefault(row, "It has no value that the model can use.")
+        warnings[row].append(f"{filled[row]} of its {len(schema.columns)} values are missing, and were filled in.")
+    return AskedRows(table, features.matrix, refusals, dict(warnings), notes)
