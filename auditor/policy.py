@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from fedledger.arguments import as_budget
 from fedledger.protocol.errors import BadOption
 from fedledger.protocol.records import Ether, Record, Seconds, parse
 from fedledger.protocol.task import MAX_TRAINERS, MAX_VERIFIERS, NO_CID, Policy
@@ -60,7 +61,8 @@ class _Changes(Record):
 def changed(policy: Policy, given: Mapping[str, object]) -> Policy:
     """`given` has amounts in ETH, and None for what stays."""
     units = dict.fromkeys(_AMOUNTS, ETHER) | _FRACTIONS
-    checked = parse(_Changes, dict(given), "The policy", BadOption).model_dump(exclude_none=True)
+    budget = {"max_epsilon": as_budget(str(given["max_epsilon"]))} if given["max_epsilon"] is not None else {}
+    checked = parse(_Changes, {**given, **budget}, "The policy", BadOption).model_dump(exclude_none=True)
     changes: dict[str, Any] = {name: int(value * units.get(name, 1)) for name, value in checked.items()}
     return replace(policy, **changes)
 

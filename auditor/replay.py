@@ -11,6 +11,7 @@ from fedledger.protocol.history import Round
 from fedledger.protocol.task import Address, Role
 from fedledger.protocol.verdict import FAR, STRIKES_TO_FLAG, Reason, Verdict, distance, unread
 from fedledger.runtime.local_task import LocalTask
+from fedledger.storage.envelope import NewerBlob
 from fedledger.storage.ipfs import Tampered
 
 TOLERANCE = 200
@@ -32,6 +33,7 @@ class Replay:
         self._evidence, self._bench = evidence, local_task
         self._verdicts: dict[tuple[int, float], Verdict] = {}
         self._digests: dict[int, bytes] = {}
+        self._unreadable: set[tuple[int, int]] = set()
 
     def verdict(self, record: Round, slack: float = 1) -> Verdict:
         if (record.number, slack) not in self._verdicts:
@@ -46,7 +48,7 @@ class Replay:
                 found = (
                     digest(blobs.next_model(record, base)) if base else bytes.fromhex(blobs.spec.initial_model or "")
                 )
-            except Tampered:
+            except (Tampered, NewerBlob):
                 raise
             except BadBlob:
                 found = b""  # a score went to something that is no update, so no model is right
@@ -91,6 +93,8 @@ class Replay:
         reasons = [
             self.verdict(r).entries[list(r.updates).index(member.seat)].reason for r in judged[-STRIKES_TO_FLAG:]
         ]
+        if reasons and (judged[-1].number, member.seat) in self._unreadable:
+            return Ruling(False, "The replay cannot read its update either, but that need not be its doing.")
         if reasons and reasons[-1] > Reason.HARMFUL:
             return Ruling(
                 True, f"The replay also finds its update of round {judged[-1].number} {Reason(reasons[-1]).words}."
@@ -126,8 +130,10 @@ class Replay:
             try:
                 yield self._bench.blobs.update(record, seat, base)
             except BadBlob as error:
-                if isinstance(error, Tampered) and entry.reason != Reason.MALFORMED:
+                is_ours = isinstance(error, Tampered | NewerBlob)
+                if is_ours and entry.reason != Reason.MALFORMED:
                     raise
+                self._unreadable |= {(record.number, seat)} if is_ours else set()
                 yield Reason.MALFORMED
 
     def _verifiers(self, seats: list[int]) -> str:

@@ -6,16 +6,18 @@ from itertools import product
 
 import numpy as np
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.svm import SVC, SVR
 
 from benchmarks.federation import Federation, plain_average
 from benchmarks.report import table
-from benchmarks.tables import available, shares_of
+from benchmarks.tables import REGRESSIONS, UNTUNED, available, shares_of
 from fedledger.tables.encoding import scaler_of
 
-TABLES = ("pima", "heart", "adult", "cancer", "digits", "wine", "real estate", "diabetes")
-SEEDS = range(100, 105)  # the defaults were chosen on seeds below 100
+TABLES = ("pima", "heart", "adult", "cancer", "digits", "wine", "real estate", "diabetes", *UNTUNED)
+SEEDS = range(100, 104)  # the defaults were chosen on seeds below 100
+SETTINGS = ({"epsilon": 0, "rule": 1}, {"epsilon": 0}, {})
 REFERENCES = {
     "linear": (lambda: LogisticRegression(max_iter=2000), LinearRegression),
     "mlp": (lambda: MLPClassifier(random_state=0), lambda: MLPRegressor(random_state=0)),
@@ -36,21 +38,20 @@ def pooled_reference(federation, family):
 
     with warnings.catch_warnings(action="ignore"):
         model = REFERENCES[family][not label.classes]().fit(scaler.apply(features[rows]), standardised(targets[rows]))
-    return 100 * model.score(scaler.apply(federation.test.features), standardised(federation.test.targets))
+    test = scaler.apply(federation.test.features), standardised(federation.test.targets)
+    return 100 * (balanced_accuracy_score(test[1], model.predict(test[0])) if label.weights else model.score(*test))
 
 
 def measure(name, family, seed):
-    even, skewed = (Federation(shares_of(name, 4, alpha, seed), family, seed) for alpha in (None, 0.5))
-    outcomes = [even.run(), skewed.run()]
-    alone = np.mean([skewed.run(plain_average, sites=[site]).quality for site in skewed.sites])
-    verification_alone = even.run(plain_average, sites=[even.verification]).quality
-    punished = sum(len(outcome.punished_in) for outcome in outcomes)
+    """Each setting meets the same two splits, and its figure is their mean."""
+    splits = [shares_of(name, 4, alpha, seed) for alpha in (None, 0.5)]
+    outcomes = [[Federation(shares, family, seed, **setting).run() for shares in splits] for setting in SETTINGS]
+    skewed = Federation(splits[1], family, seed, epsilon=0)
     return (
-        pooled_reference(even, family),
-        *(outcome.quality for outcome in outcomes),
-        alone,
-        verification_alone,
-        punished,
+        pooled_reference(skewed, family),
+        skewed.run(plain_average, sites=[skewed.sites[seed % 4]]).quality,
+        *(np.mean([outcome.quality for outcome in pair]) for pair in outcomes),
+        sum(len(outcome.punished_in) for pair in outcomes[1:] for outcome in pair),
     )
 
 
@@ -58,33 +59,16 @@ def run():
     cases = list(product(available(TABLES), REFERENCES))
     with ProcessPoolExecutor() as pool:
         results = list(pool.map(measure, *zip(*((*case, seed) for case in cases for seed in SEEDS), strict=True)))
-    rows = []
-    for (name, family), by_seed in zip(cases, np.reshape(results, (len(cases), len(SEEDS), -1)), strict=True):
-        reference, even, skewed, alone, verification_alone, _ = by_seed.mean(axis=0)
-        allowed = 3 if name in ("real estate", "diabetes") else 2
-        ours = [f"{value:.1f}{' (missed)' * int(value < reference - allowed)}" for value in (even, skewed)]
-        rows.append(
-            [
-                name,
-                family,
-                f"{reference:.1f}",
-                *ours,
-                f"{alone:.1f}",
-                f"{verification_alone:.1f}",
-                int(by_seed[:, -1].sum()),
-            ]
-        )
-    header = [
-        "table",
-        "family",
-        "scikit-learn, pooled",
-        "fedledger, IID",
-        "fedledger, Dirichlet 0.5",
-        "a site alone",
-        "verification set alone",
-        "trainers punished",
-    ]
-    return table(header, rows)
+    results = np.reshape(results, (len(cases), len(SEEDS), -1))
+    means, rows = results.mean(axis=1), []
+    for (name, family), (*figures, private, _) in zip(cases, means, strict=True):
+        missed = figures[2] - private > (8 if name in REGRESSIONS else 4)
+        rows.append([name, family, *(f"{value:.1f}" for value in figures), f"{private:.1f}{' (missed)' * int(missed)}"])
+    is_untuned = np.array([name in UNTUNED for name, _ in cases])
+    for title, part in (("the tables used in tuning", means[~is_untuned]), ("the others", means[is_untuned])):
+        rows += [[f"mean of {title}", "", *(f"{value:.1f}" for value in part.mean(axis=0)[:-1])]] if len(part) else []
+    header = ["table", "family", "scikit-learn, pooled", "a site alone", "rule 1, no noise", "no noise", "ε = 8"]
+    return f"{table(header, rows)}\n\nTrainers punished under the current rule: {results[..., -1].sum():.0f}."
 
 
 if __name__ == "__main__":

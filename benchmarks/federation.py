@@ -1,19 +1,23 @@
 """A whole task in one process: the product's training, scoring and aggregation, without the chain."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 
 from fedledger.models import metrics
 from fedledger.models.families import family_of
+from fedledger.models.privacy import Privacy
+from fedledger.models.private_training import train_privately
 from fedledger.models.training import TrainConfig
-from fedledger.protocol.aggregation import aggregate
-from fedledger.protocol.spec import Architecture, Recipe, Spec
+from fedledger.protocol.aggregation import aggregate, moved, weight_of
+from fedledger.protocol.spec import CURRENT_RULE, Architecture, Recipe, Spec
+from fedledger.protocol.task import DEFAULT_EPSILON
 from fedledger.protocol.verdict import is_flagged, strikes_after
-from fedledger.rules import rule_of
+from fedledger.rules import rule_of, standard
 from fedledger.simulation import faults
-from fedledger.simulation.baselines import weighted_mean
+from fedledger.simulation.baselines import plain_shares, weighted_mean
 from fedledger.tables.encoding import Dataset, encode, scaler_of
 
 ROUNDS = 20
@@ -29,10 +33,12 @@ class Outcome:
     punished_in: dict
     zeroed: float
     """The share of honest updates that scored nothing."""
+    pasts: list
 
 
 class Federation:
-    def __init__(self, shares, family, seed, recipe=None, rounds=ROUNDS):
+    def __init__(self, shares, family, seed, recipe=None, rounds=ROUNDS, epsilon=DEFAULT_EPSILON, rule=CURRENT_RULE):
+        self.epsilon = epsilon
         self.schema, self.seed, self.rounds = shares.schema, seed, rounds
         self.spec = Spec(
             purpose="benchmark",
@@ -40,6 +46,7 @@ class Federation:
             model=Architecture(family=family),
             recipe=recipe or Recipe(),
             seed=seed,
+            rule=standard(rule),
         )
         self.learner = family_of(self.spec).learner()
         self.rule = rule_of(self.spec.rule)
@@ -56,26 +63,30 @@ class Federation:
         ]
         return self
 
-    def run(self, rule=None, fault=None, cheats=0, sites=None, local=None, noisy=False):
+    def run(self, rule=None, fault=None, cheats=0, sites=None):
         """The last `cheats` trainers have the fault. `rule` is a baseline; without one, the product's rule decides."""
-        sites, local = sites or self.sites, local or self.rule.train
-        honest = len(sites) - cheats
-        datasets = sites[:honest] + [faults.poisoned(fault, site, self.schema) for site in sites[honest:]]
-        examples = [self.learner.examples(data) for data in datasets]
-        claimed_rows = [len(site) for site in sites]
-        judge = self.rule.judge(self.learner, self.learner.examples(self.verification), noisy)
+        sites = sites or self.sites
+        honest, learner, version = len(sites) - cheats, self.learner, self.spec.rule.version
+        examples = [learner.examples(site) for site in sites]
+        judge = self.rule.judge(learner, learner.examples(self.verification), self.epsilon)
         rng = np.random.default_rng(self.seed)
         model, previous = self.initial, None
         pay, strikes, punished_in = np.zeros(len(sites)), [0] * len(sites), {}
-        zeroed = []
-        trains = fault in ("flip", "sign", "inflate", "backdoor", "backdoor5")
+        pasts, zeroed = [[] for _ in sites], []
 
         for number in range(1, self.rounds + 1):
             config = TrainConfig(self.spec.recipe, number, self.rounds, self.seed)
             roster = [seat for seat in range(len(sites)) if seat not in punished_in]
-            updates = {
-                s: local(self.learner, model, examples[s], config, s) if s < honest or trains else model for s in roster
-            }
+            updates = {}
+            for seat in roster:
+                rows, start = examples[seat], self.initial if not rule and self.rule.is_on_trial(pasts[seat]) else model
+                if seat >= honest and fault not in faults.TRAINS:
+                    updates[seat] = model
+                    continue
+                if seat >= honest:
+                    scores = partial(learner.scores, model)
+                    rows = learner.examples(faults.poisoned(fault, sites[seat], self.schema, number, scores))
+                updates[seat] = moved(model, start, self.train(learner, start, rows, config, seat))
             if cheats:
                 flat = faults.flatten(model)
                 steps = {seat: faults.flatten(update) - flat for seat, update in updates.items()}
@@ -86,24 +97,34 @@ class Federation:
                     )
                     updates[seat] = faults.stepped(model, faults.faulty_step(fault, known, rng))
             if rule:
-                new_model, shares = rule(self, model, list(updates.values()), claimed_rows, config)
+                new_model, shares = rule(self, model, list(updates.values()), [len(sites[s]) for s in roster], config)
             else:
-                verdict = judge.verdict(model, previous, updates.values(), config)
-                new_model = aggregate(model, zip(verdict.entries, updates.values(), strict=True), verdict.total)
+                verdict = judge.verdict(model, previous, updates.values(), config, pasts=[pasts[s] for s in roster])
+                weights = [weight_of(entry, verdict.total, version) for entry in verdict.entries]
+                new_model = aggregate(model, zip(weights, updates.values(), strict=True), version)
                 shares = np.array(verdict.pay(10**6)) / 10**6
                 for seat, entry in zip(roster, verdict.entries, strict=True):
+                    pasts[seat].append(entry)
                     strikes[seat] = strikes_after(strikes[seat], entry.reason)
                     if is_flagged(strikes[seat], entry.reason):
                         punished_in[seat] = number
             pay[roster] += shares
             zeroed += [share == 0 for seat, share in zip(roster, shares, strict=True) if seat < honest]
             model, previous = new_model, model
-        return Outcome(model, self.quality(model), self.backdoor_success(model), pay, punished_in, np.mean(zeroed))
+        return Outcome(
+            model, self.quality(model), self.backdoor_success(model), pay, punished_in, np.mean(zeroed), pasts
+        )
+
+    def train(self, learner, model, examples, config, seat):
+        if not self.epsilon:
+            return self.rule.train(learner, model, examples, config, seat)
+        return train_privately(learner, model, examples, config, Privacy(self.epsilon, f"{self.seed} {seat}".encode()))
 
     def quality(self, model):
-        """Accuracy or R², in points."""
+        """Accuracy or R², in points; balanced accuracy where a class is rare."""
         scores = np.nan_to_num(self.learner.scores(model, self.test.features), posinf=0, neginf=0)
-        return max(0, 100 * metrics.headline(self.test.targets, scores, self.schema.label))
+        measure = metrics.quality if self.schema.label.weights else metrics.headline
+        return max(0, 100 * measure(self.test.targets, scores, self.schema.label))
 
     def backdoor_success(self, model):
         label, test = self.schema.label, self.test
@@ -115,5 +136,5 @@ class Federation:
 
 
 def plain_average(federation, model, updates, rows, config):
-    shares = np.array(rows) / sum(rows)
+    shares = plain_shares(rows, federation.epsilon)
     return weighted_mean(updates, shares), shares

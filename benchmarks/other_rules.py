@@ -33,7 +33,7 @@ def fltrust(federation, model, updates, rows, config):
     flat, learner = faults.flatten(model), federation.learner
     own = (
         faults.flatten(
-            federation.rule.train(learner, model, learner.examples(federation.verification), config, len(updates))
+            federation.train(learner, model, learner.examples(federation.verification), config, len(updates))
         )
         - flat
     )

@@ -5,22 +5,18 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.federation import ROUNDS, Federation
+from benchmarks.federation import Federation
 from benchmarks.report import table
 from benchmarks.tables import available, shares_of
-from fedledger.models.privacy import PrivateTraining
 
-BUDGETS = (1, 3, 8, None)
+BUDGETS = (1, 3, 8, 0)
 FAMILIES = ("linear", "mlp")
 SEEDS = range(100, 103)
 
 
 def measure(job):
     family, epsilon, seed = job
-    federation = Federation(shares_of("adult", 4, None, seed), family, seed)
-    rows = min(map(len, federation.sites))
-    local = PrivateTraining(federation.learner, rows, federation.spec.recipe, ROUNDS, epsilon) if epsilon else None
-    outcome = federation.run(local=local, noisy=bool(epsilon))
+    outcome = Federation(shares_of("adult", 4, None, seed), family, seed, epsilon=epsilon).run()
     return outcome.quality, len(outcome.punished_in)
 
 

@@ -23,7 +23,13 @@ FILES = {
     "heart": (HOSPITALS, "num"),
     "adult": (["adult.csv"], "income"),
     "real estate": (["real_estate.csv"], "Y house price of unit area"),
+    "flchain": (["flchain.csv"], "death"),
+    "medpar": (["medpar.csv"], "died"),
+    "indo_rct": (["indo_rct.csv"], "outcome"),
+    "hcv": (["hcv.csv"], "Category"),
 }
+DROPPED = {"flchain": ("chapter", "futime"), "indo_rct": ("bleed",)}  # they give the label away
+UNTUNED = ("flchain", "medpar", "indo_rct", "hcv")
 REGRESSIONS = ("diabetes", "real estate")
 
 
@@ -47,5 +53,10 @@ def shares_of(name, trainers, alpha, seed, by_site=False):
     """`by_site` keeps the heart hospitals apart, one to a trainer."""
     tables, label = load(name)
     tables = tables if by_site else [type(tables[0]).stack(tables)]
-    choices = Choices(label=label, regression=name in REGRESSIONS, merge=DISEASE if name == "heart" else {})
+    choices = Choices(
+        label=label,
+        regression=name in REGRESSIONS,
+        merge=DISEASE if name == "heart" else {},
+        drop=DROPPED.get(name, ()),
+    )
     return share_out(tables, None, choices, trainers, alpha, seed)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import safetensors.numpy
 
-from fedledger.arguments import Codes, Merges, Names, PathLike, absolute, as_codes, as_merges, as_names
+from fedledger.arguments import Codes, Merges, Names, PathLike, absolute, as_budget, as_codes, as_merges, as_names
 from fedledger.files import write_private
 from fedledger.participant.member import StakedMember
 from fedledger.participant.status import Status
 from fedledger.progress import notify, reporting_to
 from fedledger.protocol.errors import BadOption
-from fedledger.protocol.task import Address, Role
+from fedledger.protocol.task import DEFAULT_EPSILON, Address, Role
 
 # Methods import pandas, torch and Flower when they need them, so that `status` and `withdraw` stay quick.
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Coordinator(StakedMember):
         rounds: int | None = None,
         trainers: int | None = None,
         verifiers: int | None = None,
-        epsilon: float | None = None,
+        epsilon: float | str | None = DEFAULT_EPSILON,
         code: PathLike | None = None,
         classes: int = 0,
         from_task: int | None = None,
@@ -92,7 +92,7 @@ class Coordinator(StakedMember):
             rounds: By default 20.
             trainers: How many must join before training starts. By default 3.
             verifiers: By default 3.
-            epsilon: Each trainer's differential privacy budget.
+            epsilon: Each trainer's differential privacy budget. None, or "none", adds no noise.
             code: The file that defines a custom model.
             classes: How many classes a custom model tells apart.
             from_task: Start from this task's certified model.
@@ -117,7 +117,7 @@ class Coordinator(StakedMember):
             raise BadOption(
                 "Give a sample table and `label`; or `code` with `classes` or `regression`; or `from_task`."
             )
-        terms = {"rounds": rounds, "trainers": trainers, "verifiers": verifiers, "epsilon": epsilon}
+        terms = {"rounds": rounds, "trainers": trainers, "verifiers": verifiers, "epsilon": as_budget(epsilon)}
         draft = drafting.amended(draft, purpose, terms)
         if output:
             draft.save(output)

@@ -5,7 +5,7 @@ from pathlib import Path
 from fedledger.coordinator.loop import keep_initial_model
 from fedledger.coordinator.task_file import TaskFile
 from fedledger.models.families import family_of
-from fedledger.protocol.aggregation import Weights, digest
+from fedledger.protocol.aggregation import Weights, digest, sketch
 from fedledger.protocol.errors import BadOption, NotAllowed, TooLarge
 from fedledger.protocol.spec import MAX_BLOB_BYTES, MAX_SPEC_BYTES, Spec
 from fedledger.protocol.task import Phase
@@ -19,10 +19,12 @@ from fedledger.storage.envelope import size_limit
 
 def propose(connection: Connection, keys: Keys, task_file: TaskFile, code: Path | None = None) -> int:
     spec = task_file.spec()
-    initial = _inherited_model(connection, keys, spec) if spec.predecessor else family_of(spec).learner(code).weights()
+    untrained = family_of(spec).learner(code).untrained
+    initial = _inherited_model(connection, keys, spec) if spec.predecessor else untrained
     if (size := size_limit(initial)) > MAX_BLOB_BYTES:
         raise TooLarge(f"The model takes {size:,} bytes, and the limit is {MAX_BLOB_BYTES:,}. Use a smaller one.")
     recorded = {"initial_model": digest(initial).hex(), "blob_bytes": size, "rule": standard(task_file.rule)}
+    recorded["untrained_sketch"] = sketch(untrained)
     content = spec.model_copy(update=recorded).model_dump_json().encode()
     if len(content) > MAX_SPEC_BYTES:
         raise TooLarge(f"The task's schema takes {len(content):,} bytes, and the limit is {MAX_SPEC_BYTES:,}.")

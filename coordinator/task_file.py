@@ -18,7 +18,7 @@ from fedledger.protocol.errors import BadFile, BadOption
 from fedledger.protocol.records import Ether, Record, Seconds, parse
 from fedledger.protocol.schema import Category, Schema
 from fedledger.protocol.spec import CURRENT_RULE, Architecture, Recipe, Spec
-from fedledger.protocol.task import MAX_ROUNDS, MAX_TRAINERS, MAX_VERIFIERS, Cid, Terms
+from fedledger.protocol.task import DEFAULT_EPSILON, MAX_ROUNDS, MAX_TRAINERS, MAX_VERIFIERS, Cid, Terms
 from fedledger.protocol.units import ETHER
 from fedledger.rules import RULES
 from fedledger.tables import names
@@ -32,10 +32,10 @@ _COMMENTS = {
     "rule": "The version of the scoring rule.",
     "terms": "Amounts are in ETH. Rewards, fees and the bond go into escrow; what is not spent comes back.",
     "trainers": "Training starts once this many have joined. More may join later.",
-    "round_reward": "Shared among the trainers by score.",
+    "round_reward": "Shared among the trainers by the worth of their first updates.",
     "verifier_fee": "For each verifier and round.",
     "phase_seconds": "The deadline of each of a round's four phases. A phase ends sooner once all have acted.",
-    "epsilon": "Each trainer's differential privacy budget for the whole task; 0 adds no noise.",
+    "epsilon": "Each trainer's privacy budget for the whole task. More than 8, or 0 for no noise, needs its consent.",
     "model": "The family is linear, mlp (which uses hidden), svm (which uses centres) or custom.",
     "recipe": "Each round of local training.",
     "data": (
@@ -56,7 +56,7 @@ class Offer(Record):
     owner_bond: Ether = Decimal(1)
     phase_seconds: Seconds = 600
     enrol_seconds: Seconds = 7 * 86_400
-    epsilon: Decimal = Field(default=Decimal(0), ge=0, le=1000, decimal_places=3)
+    epsilon: Decimal = Field(default=Decimal(DEFAULT_EPSILON), ge=0, le=1000, decimal_places=3)
 
     @classmethod
     def of(cls, terms: Terms) -> "Offer":

@@ -22,6 +22,7 @@ from .participant.membership import Erasure as Erasure
 from .participant.membership import Registration as Registration
 from .participant.membership import Withdrawal as Withdrawal
 from .participant.participant import Participant as Participant
+from .participant.status import RoundResult as RoundResult
 from .participant.status import Status as Status
 from .predicting.model import Answers as Answers
 from .predicting.model import Model as Model

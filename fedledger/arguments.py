@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from fedledger.protocol.errors import BadOption
+
 PathLike = str | Path
 Names = str | Iterable[str]
 """One name, or several."""
@@ -38,3 +40,14 @@ def as_codes(given: Codes | None) -> tuple[str, ...]:
 
 def _several(given: object) -> tuple[str, ...]:
     return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)
+
+
+def as_budget(epsilon: float | str | None) -> float:
+    """Zero stands for no noise, as it does on the chain."""
+    try:
+        budget = 0 if epsilon is None or str(epsilon).strip().casefold() == "none" else float(epsilon)
+    except ValueError:
+        budget = -1
+    if budget and not 0.001 <= budget <= 1000:
+        raise BadOption(f"A privacy budget is a number from 0.001 to 1000, or none. It cannot be {epsilon!r}.")
+    return budget

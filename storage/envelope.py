@@ -5,11 +5,15 @@ import json
 import safetensors.numpy
 
 from fedledger.protocol.aggregation import Weights
-from fedledger.protocol.errors import BadBlob, BadInput, require_version
+from fedledger.protocol.errors import BadBlob, NewerFormat, require_version
 
 FORMAT = 1
 _LABEL_BYTES = 512  # eth-account lifts the recursion limit, so deeply nested JSON would crash the interpreter
 Label = dict[str, str | int]
+
+
+class NewerBlob(BadBlob):
+    """Its sender may have done nothing worse than upgrade first."""
 
 
 def wrap(label: Label, tensors: Weights) -> bytes:
@@ -23,8 +27,8 @@ def unwrap(plain: bytes, label: Label) -> Weights:
         found = json.loads(head[:_LABEL_BYTES])
         require_version("A blob", found.pop("format"), FORMAT)
         tensors = safetensors.numpy.load(body)
-    except BadInput as error:
-        raise BadBlob(str(error)) from None
+    except NewerFormat as error:
+        raise NewerBlob(str(error)) from None
     except (ValueError, TypeError, KeyError, AttributeError, safetensors.SafetensorError) as error:
         raise BadBlob(f"A blob is not a valid {label['kind']} ({type(error).__name__}).") from None
     if found != label:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fedledger.arguments import PathLike, absolute
+from fedledger.arguments import PathLike, absolute, as_budget
 from fedledger.participant import membership
 from fedledger.participant.member import StakedMember
 from fedledger.participant.status import Status
 from fedledger.protocol.errors import BadOption
 from fedledger.protocol.records import parse
-from fedledger.protocol.task import Address, Phase, Role
+from fedledger.protocol.task import DEFAULT_EPSILON, Address, Phase, Role
 from fedledger.runtime.home import NodeConfig
 
 # Methods import pandas, torch and Flower when they need them, so that `status` and `withdraw` stay quick.
@@ -74,7 +74,7 @@ class Trainer(StakedMember):
         flower_config: FlowerConfig | None = None,
         device: str = "cpu",
     ) -> Checked:
-        """Tries this site's rows against a task, before any stake is paid. Nothing is sent.
+        """Tries this site's rows and one step of training against a task, before any stake is paid. Nothing is sent.
 
         Args:
             task: The task's number. By default the latest.
@@ -103,6 +103,7 @@ class Trainer(StakedMember):
         client_app: str | None = None,
         flower_config: FlowerConfig | None = None,
         device: str = "cpu",
+        accept_epsilon: float | str | None = DEFAULT_EPSILON,
         wait: bool = False,
     ) -> Checked:
         """Opts in, pays the stake, and commits to the rows with a salted hash. A DataFrame is saved in the home.
@@ -116,12 +117,14 @@ class Trainer(StakedMember):
             client_app: Your own Flower ClientApp, as "module:name", imported from the working directory.
             flower_config: Values for that app's run and node config.
             device: The torch device, such as "cuda".
+            accept_epsilon: The largest privacy budget to consent to. None, or "none", consents to no noise at all.
             wait: Whether to wait until the task is approved.
         """
         from fedledger.trainer import joining
 
+        node, accepted = _node(data, sheet, code, loader, client_app, flower_config, device), as_budget(accept_epsilon)
         with self._acting(task, Phase.ENROLLING if wait else None) as (view, keys):
-            site = joining.join(view, keys, _node(data, sheet, code, loader, client_app, flower_config, device), data)
+            site = joining.join(view, keys, node.model_copy(update={"accepted_epsilon": accepted}), data)
             return Checked(view.id, len(site.rows) if site.rows else None, view.summary.terms.trainer_stake, site.notes)
 
     def run(self, task: int | None = None) -> Status:

@@ -1,13 +1,11 @@
 """Trying a file against a task, opting in, and proving later which file it was."""
 
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
 
 from fedledger.contracts.governance import PHASE_CHANGE_GAS
 from fedledger.files import file_hash, write_private
-from fedledger.models.families import family_of
-from fedledger.protocol.errors import BadCode, BadFile, BadOption, NotAllowed
+from fedledger.protocol.errors import BadFile, NotAllowed
 from fedledger.protocol.schema import Schema
 from fedledger.protocol.task import Role, data_commitment
 from fedledger.rules import require_standard
@@ -17,54 +15,27 @@ from fedledger.runtime.keys import Keys
 from fedledger.runtime.local_task import LocalTask
 from fedledger.runtime.view import TaskView
 from fedledger.tables.checking import usable_rows
-from fedledger.tables.encoding import Dataset
 from fedledger.tables.reading import Rows, as_table
-from fedledger.trainer import client_app
-
-
-@dataclass(frozen=True)
-class Site:
-    """A trainer's means to train: its rows, unless its own ClientApp loads them, and its training rule."""
-
-    rows: Dataset | None
-    notes: list[str]
-    training: client_app.Training
-
-
-def prepare(local_task: LocalTask, data: Rows | None) -> Site:
-    """Raises whatever would stop this trainer later, so that it shows before any stake is paid."""
-    node, terms, learner = local_task.node, local_task.terms, local_task.learner
-    if node.client_app:
-        if terms.epsilon:
-            raise BadCode(
-                "This task demands differential privacy, and nothing would add the noise in your own "
-                "ClientApp. Use `data`."
-            )
-        client_app.users_own(node)
-        return Site(None, [], local_task.rule.train)
-    if data is None:
-        raise BadOption("Name this trainer's file with `data`.")
-    rows, notes = family_of(local_task.blobs.spec).load_rows(data, node.code, node.loader, node.sheet)
-    if not terms.epsilon:
-        return Site(rows, notes, local_task.rule.train)
-    from fedledger.models.privacy import PrivateTraining  # Opacus takes seconds to import
-
-    return Site(
-        rows,
-        notes,
-        PrivateTraining(learner, len(rows), local_task.blobs.spec.recipe, terms.rounds, terms.epsilon / 1000),
-    )
+from fedledger.trainer import budget
+from fedledger.trainer.site import Site
 
 
 def check(view: TaskView, node: NodeConfig, data: Rows | None) -> Site:
+    """Its notes also say what the file's privacy has cost so far."""
     blobs = TaskBlobs.of(view)
     require_standard(blobs.spec.rule)
-    return prepare(LocalTask(blobs, view.summary.terms, node), data)
+    site = Site.load(LocalTask(blobs, view.summary.terms, node), data)
+    site.rehearse(view.id)
+    kept = _content(data, blobs.spec.data) if data is not None and node.data is None else None
+    site.notes.extend(budget.spending(view, hashlib.sha256(kept).hexdigest() if kept else _hash_of(node.data)))
+    site.notes.extend(filter(None, [budget.objection(view, node)]))
+    return site
 
 
 def join(view: TaskView, keys: Keys, node: NodeConfig, data: Rows | None) -> Site:
     """Pays the stake once; joining again changes the file, or returns after leaving."""
     home, member = view.connection.home, view.member(keys.address)
+    budget.require_consent(view, node)
     site = check(view, node, data)
     if data is not None and node.data is None:
         node = node.model_copy(update={"data": _kept(data, TaskBlobs.of(view).spec.data, home.task_directory(view.id))})
@@ -93,9 +64,13 @@ def require_committed_file(node: NodeConfig) -> None:
 
 def _kept(data: Rows, schema: Schema, directory: Path) -> Path:
     """A restart, and an auditor's check, need a file. It is named by its content, so it replaces no other."""
-    content = usable_rows(as_table(data), schema).to_frame().to_parquet(index=False)
+    content = _content(data, schema)
     write_private(path := directory / f"rows-{hashlib.sha256(content).hexdigest()[:16]}.parquet", content)
     return path
+
+
+def _content(data: Rows, schema: Schema) -> bytes:
+    return usable_rows(as_table(data), schema).to_frame().to_parquet(index=False)
 
 
 def _hash_of(path: Path | None) -> str | None:

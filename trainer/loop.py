@@ -3,53 +3,68 @@
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 from fedledger.files import write_private
+from fedledger.models.learner import Examples
+from fedledger.participant.status import round_results
 from fedledger.progress import notify, notify_round
-from fedledger.protocol.aggregation import Weights, same_layout
-from fedledger.protocol.errors import BadCode
+from fedledger.protocol.aggregation import Weights, moved
 from fedledger.protocol.task import Cid, Phase, Role, Standing, has_seat
 from fedledger.runtime.blobs import seal
 from fedledger.runtime.role_loop import RoleLoop
-from fedledger.tables.encoding import Dataset
-from fedledger.trainer import client_app, joining
+from fedledger.trainer import budget, client_app, joining
+from fedledger.trainer.site import Site, is_sound
 
 _MOST_RETURNS = 2  # without a submission in between; each return of a trainer that is too slow costs all a deadline
 
 
 class TrainerLoop(RoleLoop):
     ROLE = Role.TRAINER
-    EVENTS = ("Posted", "Endorsed", "Joined", "Left")
+    EVENTS = ("Submitted", "Scored", "Posted", "Endorsed", "Joined", "Left")
 
     _returns = 0
+    _told = 0
+
+    @cached_property
+    def site(self) -> Site:
+        budget.require_consent(self.view, self.node)
+        joining.require_committed_file(self.node)
+        return Site.load(self.local_task, self.node.data)
 
     @cached_property
     def client(self) -> client_app.Node:
-        joining.require_committed_file(self.node)
-        site, learner = joining.prepare(self.local_task, self.node.data), self.local_task.learner
-        if site.rows is None:
-            app = client_app.users_own(self.node)
-        else:
-            app = client_app.built_in(
-                learner, learner.examples(self.rows(site.rows)), self.local_task.train_config, site.training
-            )
-        return client_app.Node(app, self.view.id, self.seat, self.node)
+        if self.site.rows is None:
+            return client_app.Node(client_app.users_own(self.node), self.view.id, self.seat, self.node)
+        _ = self._examples
+        return client_app.Node(client_app.built_in(self._train), self.view.id, self.seat, self.node)
 
-    def rows(self, loaded: Dataset) -> Dataset:
-        return loaded
+    @cached_property
+    def noise_secret(self) -> bytes:
+        return self.keys.derive("noise")
+
+    def examples(self) -> Examples:
+        return self._examples
+
+    @cached_property
+    def _examples(self) -> Examples:
+        assert self.site.rows
+        return self.local_task.learner.examples(self.site.rows)
+
+    def _train(self, model: Weights, round_number: int) -> Weights:
+        config = self.local_task.train_config(round_number)
+        return self.site.train(model, self.examples(), config, self.seat, self.noise_secret)
 
     def act(self) -> bool:
         progress = self.view.progress
+        self._tell_results()
         outbox = self.directory / "updates" / f"{progress.round}-{progress.model_digest.hex()}"
-        if progress.awaits(Phase.TRAIN, self.seat) and (outbox.exists() or not self._budget_is_spent()):
+        if progress.awaits(Phase.TRAIN, self.seat) and (outbox.exists() or budget.allows(self.view, progress.round)):
             self._submit(outbox)
             return True
         if progress.phase > Phase.AGGREGATE:
             return False
         if not has_seat(progress.enrolled, self.seat):
-            return not self._budget_is_spent() and self._return()
-        if progress.round < self.view.summary.terms.rounds and self._budget_is_spent():
+            return budget.allows(self.view, progress.round + 1) and self._return()
+        if progress.round < self.view.summary.terms.rounds and not budget.allows(self.view, progress.round + 1):
             self.send(self.view.tasks.opt_out(self.view.id))
             notify(f"The privacy budget is spent, so this trainer has left task {self.view.id}.", warning=True)
             return True
@@ -62,13 +77,23 @@ class TrainerLoop(RoleLoop):
             not has_seat(progress.roster | progress.enrolled, self.seat) and self._has_left()
         )
 
+    def start(self, model: Weights) -> Weights:
+        """What this round's training starts from, in the order of its state_dict."""
+        learner, past = self.local_task.learner, self.view.history.pasts(self.view.progress.round).get(self.seat, [])
+        return learner.untrained if self.local_task.rule.is_on_trial(past) else {n: model[n] for n in learner.names}
+
     def update(self, model: Weights) -> Weights:
-        ordered = {name: model[name] for name in self.local_task.learner.names}
-        update = self.client.train(ordered, self.local_task.train_config(self.view.progress.round))
-        # Submitting it would cost the stake.
-        if not same_layout(model, update) or not all(np.isfinite(tensor).all() for tensor in update.values()):
-            raise BadCode("Training gave weights of another shape, or that are not finite. Nothing was submitted.")
-        return update
+        number, start = self.view.progress.round, self.start(model)
+        update = self.client.train(start, self.local_task.train_config(number))
+        if is_sound(start, update) and start is self.local_task.learner.untrained:
+            update = moved(model, start, update)
+        if is_sound(model, update):
+            return update
+        # Sending it would cost the stake, and sending nothing would cost reputation.
+        notify(
+            f"Round {number}: training gave huge or undefined weights, so the model goes back as it came.", warning=True
+        )
+        return model
 
     def sealed(self, update: Weights) -> bytes:
         progress = self.view.progress
@@ -86,10 +111,10 @@ class TrainerLoop(RoleLoop):
         self._returns = 0
         notify_round(progress.round, "submitted an update")
 
-    def _budget_is_spent(self) -> bool:
-        """Every update in the outbox may have been seen, also one whose round a reorganisation undid."""
-        terms = self.view.summary.terms
-        return bool(terms.epsilon) and len(list((self.directory / "updates").glob("[0-9]*"))) >= terms.rounds
+    def _tell_results(self) -> None:
+        for result in round_results(self.view, self.seat, after=self._told):
+            notify_round(result.round, result.describe())
+            self._told = result.round
 
     def _return(self) -> bool:
         """After a missed deadline, or a punishment that was lifted."""

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from fedledger.models.families import family_of
 from fedledger.protocol.errors import FedledgerError
 from fedledger.protocol.spec import Spec
-from fedledger.protocol.task import Phase, Terms
+from fedledger.protocol.task import Phase
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.connection import Connection
+from fedledger.runtime.lineage import privacy_of
 from fedledger.runtime.view import TaskView
 
 
@@ -37,9 +38,9 @@ def _offer(view: TaskView) -> Offer:
     summary, terms = view.summary, view.summary.terms
     try:
         spec = TaskBlobs(view, view.connection.store.get).spec
-        purpose, model = spec.purpose, _model(spec)
+        purpose, model, privacy = spec.purpose, _model(spec), privacy_of(view)
     except FedledgerError as error:  # one owner's missing spec must not hide the other tasks
-        purpose, model = f"Unknown. {error}", "unknown"
+        purpose, model, privacy = f"Unknown. {error}", "unknown", "unknown"
     readers = [view.connection.identity(account).name for account in (summary.owner, *summary.verifiers)]
     return Offer(
         task=view.id,
@@ -51,12 +52,12 @@ def _offer(view: TaskView) -> Offer:
         rounds_left=terms.rounds - view.progress.round,
         stake=terms.trainer_stake,
         epsilon=terms.epsilon / 1000 or None,
-        privacy=_privacy(terms),
+        privacy=privacy,
         leaves_this_machine=[
             f"Each round, the model's weights after training here, encrypted for {', '.join(readers)} and the auditor.",
             "On the chain, for all to see: this key's address, each update's CID, score and pay, and a salted "
             "hash of the file.",
-            "No row, and no count of rows. The final model, which these updates shape, may be published.",
+            "No row. The number of rows is not secret, since an update hints at it. The final model may be published.",
         ],
     )
 
@@ -64,12 +65,3 @@ def _offer(view: TaskView) -> Offer:
 def _model(spec: Spec) -> str:
     columns = ", ".join(column.name for column in spec.data.columns)
     return family_of(spec).describe() + (f", predicting {spec.data.label.name} from {columns}" if columns else "")
-
-
-def _privacy(terms: Terms) -> str:
-    if terms.epsilon:
-        return (
-            f"differential privacy for each row, with ε = {terms.epsilon / 1000:g} over the whole task and δ "
-            "at most 1e-5"
-        )
-    return "no noise is added, so those who read an update may learn something about the rows behind it"

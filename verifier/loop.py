@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fedledger.files import write_private
 from fedledger.progress import notify, notify_round
-from fedledger.protocol.aggregation import Weights, digest, same_layout
+from fedledger.protocol.aggregation import Weights, digest, is_finite, same_layout
 from fedledger.protocol.errors import BadBlob, NotAllowed
 from fedledger.protocol.history import Round
 from fedledger.protocol.task import Cid, Phase, Role, has_seat, seats
@@ -113,11 +113,11 @@ class VerifierLoop(RoleLoop):
 
     def _initial_model(self) -> Weights | None:
         """The one that the task names, built here or else posted by the owner."""
-        wanted, own = bytes.fromhex(self.blobs.spec.initial_model or ""), self.local_task.initial_weights
+        wanted, own = bytes.fromhex(self.blobs.spec.initial_model or ""), self.local_task.learner.untrained
         if digest(own) == wanted:
             return own
         with suppress(MissingBlob, BadBlob):
-            if same_layout(own, posted := self.blobs.model(wanted)):
+            if same_layout(own, posted := self.blobs.model(wanted)) and is_finite(posted):
                 return posted
         return None
 

@@ -77,7 +77,7 @@ class ConsortiumCommands(Member):
         min_reputation: int | None = None,
         min_phase_seconds: int | None = None,
         review_seconds: int | None = None,
-        max_epsilon: float | None = None,
+        max_epsilon: float | str | None = None,
         min_quality: float | None = None,
         max_group_gap: float | None = None,
         min_robustness: float | None = None,
@@ -93,7 +93,7 @@ class ConsortiumCommands(Member):
             min_reputation: The least with which a member may enter a task.
             min_phase_seconds: The shortest deadline of a phase.
             review_seconds: The time for an approval, a certification, an appeal and a ruling, each.
-            max_epsilon: The largest privacy budget. With 0, none is demanded.
+            max_epsilon: The largest privacy budget, at first 8. With 0, or "none", tasks may add no noise at all.
             min_quality: The least balanced accuracy or R² to certify, from 0 to 1.
             max_group_gap: The largest gap between groups to certify, from 0 to 1.
             min_robustness: The least quality under attack to certify, from 0 to 1.

@@ -6,6 +6,7 @@ from fedledger.auditor.web.rendering import render
 from fedledger.auditor.web.task_pages import model_page, task_page
 from fedledger.models.families import family_of
 from fedledger.protocol.schema import Category, Number
+from fedledger.runtime.lineage import privacy_of
 from fedledger.runtime.view import TaskView
 
 
@@ -29,6 +30,7 @@ def dossier(view: TaskView) -> str:
         **model_page(records, task),
         "consortium": view.connection.consortium,
         "family": family_of(spec),
+        "privacy": privacy_of(view),
         "policy_version": summary.policy_version,
         "time": view.tasks.clock(),
         "columns": Sheet("columns", ["column", "as the model takes it"], columns),

@@ -8,6 +8,7 @@ from fedledger.auditor.web.records import Records, TaskRecords
 from fedledger.decisions.contract import DecisionModel, require_certified
 from fedledger.participant.status import waiting
 from fedledger.protocol.accounts import accounts, pay_of
+from fedledger.protocol.aggregation import weight_of
 from fedledger.protocol.errors import CheckFailed, NotFound
 from fedledger.protocol.findings import Evaluation, Findings
 from fedledger.protocol.history import Round
@@ -114,7 +115,10 @@ def round_page(records: Records, task: TaskRecords, number: int) -> Page:
     updates = []
     for seat, update in record.updates.items():
         entry, account = entries.get(seat), summary.trainers[seat]
-        judged = [entry.score / WHOLE, entry.clip / WHOLE, entry.explanation] if entry else [None, None, "not judged"]
+        judged: list[object] = [None, None, "not judged"]
+        if entry and record.verdict:
+            weight = weight_of(entry, record.verdict.total, task.spec.rule.version) if task.spec else None
+            judged = [entry.score / WHOLE, weight, f"{entry.explanation}: {entry.meaning}"]
         updates.append(
             [
                 records.who(account),
@@ -155,7 +159,7 @@ def round_page(records: Records, task: TaskRecords, number: int) -> Page:
         "round": record,
         "tally": transaction(record.verdict_transaction) if record.verdict else None,
         "updates": Sheet(
-            "updates", ["trainer", "score", "clipped to", "reason", "pay, ETH", "update", "transaction"], updates
+            "updates", ["trainer", "score", "weight", "reason", "pay, ETH", "update", "transaction"], updates
         ),
         "ballots": Sheet(
             "ballots", ["verifier", "scores, of 10,000", "distance from the median", "fee, ETH", "transaction"], ballots

@@ -70,7 +70,7 @@ def policy(
     min_phase_seconds: Seconds = None,
     review_seconds: Seconds = None,
     max_epsilon: Annotated[
-        float | None, typer.Option(min=0, max=1000, help="0 demands no differential privacy.")
+        str | None, typer.Option(metavar="E|none", help="The largest privacy budget; none allows tasks with no noise.")
     ] = None,
     min_quality: Share = None,
     max_group_gap: Share = None,

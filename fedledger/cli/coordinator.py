@@ -9,8 +9,10 @@ from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
     Categorical,
+    Classes,
     Code,
     Drop,
+    Epsilon,
     Family,
     Group,
     HomePath,
@@ -53,9 +55,9 @@ def init(
         int | None, typer.Option(show_default="3", help="How many must join before training starts.")
     ] = None,
     verifiers: Annotated[int | None, typer.Option(show_default="3")] = None,
-    epsilon: Annotated[float | None, typer.Option(help="Each trainer's differential privacy budget.")] = None,
+    epsilon: Epsilon = "8",
     code: Code = None,
-    classes: Annotated[int, typer.Option(min=0, max=1000, help="How many classes a custom model tells apart.")] = 0,
+    classes: Classes = 0,
     source: Annotated[
         int | None, typer.Option("--from", metavar="TASK", min=1, help="Start from this task's model.")
     ] = None,

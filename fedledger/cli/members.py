@@ -33,6 +33,7 @@ def status(task: Task = None, home: HomePath = DEFAULT_HOME, as_json: Json = Fal
     if you := found.you:
         stake = "your stake is in the contract" if you.staked else "you have no stake in the contract"
         lines.append(f"You are a {you.role} ({you.standing}) with {in_ether(you.earned)} of pay to withdraw; {stake}.")
+        lines += table([f"round {result.round}", result.describe()] for result in you.rounds)
     report(as_json, {name: value for name, value in vars(found).items() if name != "you" or you}, *lines)
 
 

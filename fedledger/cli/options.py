@@ -1,8 +1,10 @@
 """The options that many commands share, and how they are read."""
 
 import re
+import tomllib
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 import typer.core
@@ -33,6 +35,12 @@ Wait = Annotated[bool, typer.Option("--wait", help="Wait until the task is ready
 Why = Annotated[str, typer.Option("--reason", help="Recorded on the chain, for all to read.")]
 Code = Annotated[Path | None, typer.Option(help="The file that defines a custom model.")]
 Loader = Annotated[Path | None, typer.Option(help="A file with this site's own load(), for a custom model.")]
+Classes = Annotated[int, typer.Option(min=0, max=1000, help="How many classes a custom model tells apart.")]
+ClientApp = Annotated[str | None, typer.Option(metavar="MODULE:NAME", help="Train with your own Flower ClientApp.")]
+FlowerConfig = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="For your ClientApp's run and node config.")
+]
+Epsilon = Annotated[str, typer.Option(metavar="E|none", help="Each trainer's privacy budget; none adds no noise.")]
 Device = Annotated[str, typer.Option(help="The torch device, such as cuda.")]
 Family = Annotated[str, typer.Option("--model", metavar="linear|mlp|svm", help="The model's family.")]
 Regression = Annotated[bool, typer.Option("--regression", help="Predict a number, not a class.")]
@@ -68,3 +76,14 @@ def merges(given: list[str] | None) -> dict[str, tuple[str, ...]]:
     if wrong := [item for item in given or () if not re.fullmatch(r"[^=]+=.+", item)]:
         raise fedledger.BadOption(f"--merge takes CLASS=VALUE,VALUE, such as disease=1,2,3,4; it got {wrong[0]!r}.")
     return {name: tuple(values.split(",")) for name, _, values in (item.partition("=") for item in given or ())}
+
+
+def flower_settings(given: list[str] | None) -> dict[str, Any]:
+    return {key: _value(text) for key, _, text in (item.partition("=") for item in given or ())}
+
+
+def _value(text: str) -> Any:
+    """As in Flower's own configuration: a TOML value, or else the text."""
+    with suppress(tomllib.TOMLDecodeError):
+        return tomllib.loads(f"value = {text}")["value"]
+    return text

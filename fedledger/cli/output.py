@@ -18,7 +18,7 @@ from fedledger.protocol.spreadsheet import as_text
 FLAGS = {"from_task": "--from", "verifiers": "--verifier"} | {
     name: f"--{name.replace('_', '-')}"
     for name in (
-        "categorical", "missing", "sheet",
+        "accept_epsilon", "categorical", "client_app", "flower_config", "missing", "sheet",
         "block_seconds", "classes", "code", "confirmations", "data", "drop", "epsilon", "ether", "faulty", "group",
         "guilty", "home", "label", "max_group_gap", "merge", "model", "on_chain", "output", "password_file", "port",
         "public", "reason", "registry", "regression", "ridge", "rpc_port", "rpc_url", "salt", "signer", "solver",

@@ -8,8 +8,13 @@ import fedledger
 from fedledger.cli.options import (
     DEFAULT_HOME,
     Categorical,
+    Classes,
+    ClientApp,
+    Code,
     Drop,
+    Epsilon,
     Family,
+    FlowerConfig,
     Group,
     HomePath,
     Json,
@@ -18,6 +23,7 @@ from fedledger.cli.options import (
     Numeric,
     Regression,
     Sheet,
+    flower_settings,
     merges,
 )
 from fedledger.cli.output import evaluation_lines, report, show_notice, table
@@ -28,7 +34,7 @@ def simulate(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="One table to split, or one for each trainer.")
     ],
-    label: Annotated[str, typer.Option(metavar="COL", help="The column to predict.")],
+    label: Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")] = None,
     family: Family = "mlp",
     regression: Regression = False,
     drop: Drop = None,
@@ -37,6 +43,10 @@ def simulate(
     numeric: Numeric = None,
     missing: Missing = None,
     sheet: Sheet = None,
+    code: Code = None,
+    classes: Classes = 0,
+    client_app: ClientApp = None,
+    flower_config: FlowerConfig = None,
     trainers: Annotated[int | None, typer.Option(show_default="4", help="Among how many one file is split.")] = None,
     split: Annotated[
         str, typer.Option(metavar="iid|dirichlet:ALPHA", help="A small ALPHA skews the sites' labels.")
@@ -51,9 +61,7 @@ def simulate(
         typer.Option(metavar="KIND:COUNT", help=f"One of {', '.join(fedledger.FAULTS)}. May be repeated."),
     ] = None,
     group: Group = None,
-    epsilon: Annotated[
-        float | None, typer.Option(min=0.001, help="Train with differential privacy, at this budget.")
-    ] = None,
+    epsilon: Epsilon = "8",
     seed: int = 0,
     hidden: Annotated[
         list[int] | None, typer.Option(show_default="32", help="An MLP layer's width. May be repeated.")
@@ -76,13 +84,16 @@ def simulate(
         seed=seed, hidden=hidden, rule=rule, min_quality=min_quality, min_robustness=min_robustness,
         max_group_gap=max_group_gap, phase_seconds=phase_seconds, baselines=baselines, home=home,
         on_progress=show_notice, categorical=categorical, numeric=numeric, missing=missing, sheet=sheet,
+        code=code, classes=classes, client_app=client_app, flower_config=flower_settings(flower_config),
     )  # fmt: skip
     report(as_json, _payload(run), *_lines(run), "", *_next_steps(home, run, files[0]))
 
 
-def demo(home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
+def demo(
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0, home: HomePath = DEFAULT_HOME, as_json: Json = False
+) -> None:
     """Four clinics and a poisoner train on scikit-learn's breast cancer table, and the model decides on the chain."""
-    run, sample = fedledger.demo(home, on_progress=show_notice), home / "demo-patients.csv"
+    run, sample = fedledger.demo(home, seed=seed, on_progress=show_notice), home / "demo-patients.csv"
     asked = f"Asked on the chain about the first patient of {sample}, it answers: {run.prediction}."
     payload = _payload(run) | {"prediction": run.prediction}
     report(as_json, payload, *_lines(run), asked, "", *_next_steps(home, run, sample))
@@ -103,6 +114,11 @@ def _lines(run: "fedledger.Simulation") -> list[str]:
     def cell(score: int | None, reason: str | None) -> str:
         return "-" if score is None else f"{score / WHOLE:.0%}" if reason == "accepted" else str(reason)
 
+    privacy = (
+        f"Each trainer added noise for differential privacy, at ε = {run.epsilon or 0:g}."
+        if run.epsilon
+        else "No noise was added."
+    )
     scores = [[record.round, *map(cell, record.scores, record.reasons)] for record in run.rounds]
     money = [
         [
@@ -114,7 +130,7 @@ def _lines(run: "fedledger.Simulation") -> list[str]:
         ]
         for party in (*run.trainers, *run.verifiers, *([run.owner] if run.owner.fault else []))
     ]
-    lines = ["", "Each update's share of the new model, and of the round's pay:"]
+    lines = ["", privacy, "Each update's share of the round's pay:"]
     lines += table([["round", *(trainer.name for trainer in run.trainers)], *scores])
     lines += ["", *table([["", "paid", "slashed", "standing", ""], *money]), ""]
     if found := run.metrics.evaluation:

@@ -1,7 +1,5 @@
-import tomllib
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -10,8 +8,10 @@ from fedledger.cli import members
 from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
+    ClientApp,
     Code,
     Device,
+    FlowerConfig,
     HomePath,
     Json,
     Loader,
@@ -20,6 +20,7 @@ from fedledger.cli.options import (
     Sheet,
     Task,
     Wait,
+    flower_settings,
     group,
 )
 from fedledger.cli.output import note, report, table, with_flags
@@ -28,10 +29,6 @@ from fedledger.protocol.units import in_ether
 app = group("A site that trains on its own rows, which never leave it.")
 members.add_with_stake_to(app, lambda: fedledger.Trainer)
 Data = Annotated[Path | None, typer.Option(help="This site's table, or what a custom model's load() reads.")]
-ClientApp = Annotated[str | None, typer.Option(metavar="MODULE:NAME", help="Train with your own Flower ClientApp.")]
-FlowerConfig = Annotated[
-    list[str] | None, typer.Option(metavar="KEY=VALUE", help="For your ClientApp's run and node config.")
-]
 
 
 @app.command()
@@ -74,11 +71,11 @@ def check(
         code=code,
         loader=loader,
         client_app=client_app,
-        flower_config=_settings(flower_config),
+        flower_config=flower_settings(flower_config),
         device=device,
     )
     verdict = (
-        f"{found.rows:,} rows fit task {found.task}." if found.rows else f"The ClientApp loads, for task {found.task}."
+        f"{found.rows:,} rows fit task {found.task}." if found.rows else f"The ClientApp trains, for task {found.task}."
     )
     report(as_json, found, *map(with_flags, found.notes), verdict)
 
@@ -93,6 +90,9 @@ def join(
     client_app: ClientApp = None,
     flower_config: FlowerConfig = None,
     device: Device = "cpu",
+    accept_epsilon: Annotated[
+        str, typer.Option(metavar="E|none", help="The largest privacy budget to consent to; none is no noise at all.")
+    ] = "8",
     wait: Wait = False,
     home: HomePath = DEFAULT_HOME,
     password_file: PasswordFile = None,
@@ -106,8 +106,9 @@ def join(
         code=code,
         loader=loader,
         client_app=client_app,
-        flower_config=_settings(flower_config),
+        flower_config=flower_settings(flower_config),
         device=device,
+        accept_epsilon=accept_epsilon,
         wait=wait,
     )
     note(*found.notes)
@@ -154,14 +155,3 @@ def erase(
         "Other members honour it with `unpin`.",
         "The scores, the CIDs, the models that the updates shaped, and any exported bundle remain.",
     )
-
-
-def _value(text: str) -> Any:
-    """As in Flower's own configuration: a TOML value, or else the text."""
-    with suppress(tomllib.TOMLDecodeError):
-        return tomllib.loads(f"value = {text}")["value"]
-    return text
-
-
-def _settings(given: list[str] | None) -> dict[str, Any]:
-    return {key: _value(text) for key, _, text in (item.partition("=") for item in given or ())}

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fedledger.models.learner import Loss
 from fedledger.models.networks import NetworkLearner
+from fedledger.models.row_gradients import Loss
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import Floats, KernelMachine, Layer, rbf
 from fedledger.protocol.schema import Number, Schema

@@ -1,20 +1,24 @@
 """A torch model with its loss, seen as training and scoring need it: weights in, outputs and gradients out."""
 
-from collections.abc import Callable
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fedledger.models.row_gradients import Loss, OfAnyModule
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import DecisionFunction, Floats
 from fedledger.protocol.errors import BadOption
 from fedledger.protocol.schema import Label
 from fedledger.tables.encoding import Dataset
 
-Loss = Callable[[Tensor, Tensor], Tensor]
+_FIRST_ROWS = 24
 
 
 @dataclass(frozen=True)
@@ -23,14 +27,32 @@ class Examples:
 
     inputs: Tensor
     targets: Tensor
+    first_features: NDArray[Any] | None = None
+    """Of some of the first rows, as they were before `Learner.inputs`."""
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    def take(self, rows: NDArray[Any] | Tensor | slice) -> "Examples":
+        return Examples(self.inputs[rows], self.targets[rows])
+
+    @cached_property
+    def digest(self) -> bytes:
+        found = hashlib.sha256()
+        for tensor in (self.inputs, self.targets):
+            found.update(tensor.cpu().contiguous().numpy().data)
+        return found.digest()
 
 
 class Learner:
     input_layer: str | None = None
     """The weight matrix that multiplies the inputs, if there is one; the backdoor check reads it."""
+    row_gradient = 1.0
+    """Under differential privacy, the length to which a row's gradient is cut. The recipe's max_gradient scales it."""
+    private_pace = 1.5
+    """Times the recipe's learning rate, it is then the length of the longest step."""
+    large_batch = 256
+    """The rows that a step takes, if a site has them. Noise is added once a step, and would drown a small batch."""
 
     def __init__(self, module: nn.Module, loss: Loss, label: Label, device: str = "cpu") -> None:
         try:
@@ -44,6 +66,9 @@ class Learner:
         self.names = list(self._state)
         self._floats = {name: tensor for name, tensor in self._state.items() if tensor.is_floating_point()}
         self.parameters = [tensor for tensor in self.module.parameters() if tensor.requires_grad]
+        self._row_gradients = OfAnyModule(self.module, loss)
+        self.heaviest_class = max((1, *label.weights))
+        self.untrained = self.weights()
 
     def inputs(self, features: Floats | Tensor) -> Tensor:
         """Keeps a tensor's gradient, which the robustness check follows."""
@@ -54,7 +79,11 @@ class Learner:
         return targets if self.label.classes else ((targets - self.label.mean) / self.label.scale).float()
 
     def examples(self, dataset: Dataset) -> Examples:
-        return Examples(self.inputs(dataset.features), self.targets(dataset))
+        return Examples(self.inputs(dataset.features), self.targets(dataset), dataset.features[:_FIRST_ROWS].copy())
+
+    def at_extremes(self, examples: Examples) -> Tensor | None:
+        """For a table: inputs for some rows as they are, and then with each feature at each end of its range."""
+        return None
 
     def weights(self) -> Weights:
         return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self._state.items()}
@@ -92,8 +121,13 @@ class Learner:
         )
         return torch.cat([piece.reshape(-1) for piece in pieces]).float()
 
+    def bounded_gradients(self, examples: Examples, bound: float) -> Tensor:
+        """The sum of the rows' gradients of `parameters`, in units of `bound` × `heaviest_class`, each cut to one."""
+        return self._row_gradients(examples.inputs, examples.targets, bound * self.heaviest_class)
+
     def scores(self, weights: Weights, features: Floats) -> Floats:
         """In the form that a decision contract gives them."""
+        self.load(weights)  # the vector lacks whole-number tensors, on which outputs may depend
         with torch.no_grad():
             vector = self.vector(weights)
             batches = torch.split(self.inputs(features), 4096)

@@ -7,11 +7,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fedledger.models.learner import Learner, Loss
+from fedledger.models import row_gradients
+from fedledger.models.learner import Examples, Learner
+from fedledger.models.row_gradients import Loss
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import Floats, KernelMachine, Layer, Network
 from fedledger.protocol.spec import Spec
 from fedledger.tables.encoding import scaler_of
+
+_ROWS_AT_ONCE = 8192
+_MOST_PROBED_FEATURES = 500
+_EXTREME_SCALES = 4
+_ROW_GRADIENT = 0.35  # of the length of a typical row
 
 
 class _Dense(nn.Module):
@@ -34,6 +41,7 @@ class _Dense(nn.Module):
 
 class NetworkLearner(Learner):
     input_layer: str | None = "layers.0.weight"
+    large_batch = 2048
 
     def __init__(self, spec: Spec, widths: list[int], device: str) -> None:
         """`widths` runs from the inputs to the last hidden layer."""
@@ -41,7 +49,12 @@ class NetworkLearner(Learner):
         label = spec.data.label
         sizes = [*widths, len(label.classes) or 1]
         class_weights = torch.tensor(label.weights, device=device) if label.weights else None
-        super().__init__(_Dense(sizes, spec.seed), self._loss(bool(label.classes), class_weights), label, device)
+        network = _Dense(sizes, spec.seed)
+        if spec.rule.version > 1:  # noisy training would spend its first rounds on unlearning random outputs
+            network.layers[-1].get_parameter("weight").data.zero_()
+        self.row_gradient = _ROW_GRADIENT * (len(spec.data.columns) + 1) ** 0.5
+        super().__init__(network, self._loss(bool(label.classes), class_weights), label, device)
+        self._dense_layers, self._class_weights = list(network.layers), class_weights
 
     def inputs(self, features: Floats | Tensor) -> Tensor:
         mean, scale = (torch.tensor(part, device=self.device) for part in (self._scaler.mean, self._scaler.scale))
@@ -49,8 +62,28 @@ class NetworkLearner(Learner):
         low, high = torch.tensor(
             np.array([limits.low, limits.high] if limits else [[-np.inf], [np.inf]]), device=self.device
         )
-        batches = (batch.clamp(low, high) for batch in torch.split(super().inputs(features), 8192))
+        batches = (batch.clamp(low, high) for batch in torch.split(super().inputs(features), _ROWS_AT_ONCE))
         return torch.cat([self._mapped((batch.contiguous() - mean) / scale).float() for batch in batches])
+
+    def at_extremes(self, examples: Examples) -> Tensor | None:
+        rows, scaler = examples.first_features, self._scaler
+        if rows is None or rows.shape[1] > _MOST_PROBED_FEATURES:
+            return None
+        ends = scaler.held(scaler.mean + np.array([[-_EXTREME_SCALES], [_EXTREME_SCALES]]) * scaler.scale)
+        is_moved = np.eye(rows.shape[1], dtype=bool)[:, None]
+        probes = np.concatenate([rows[None], *(np.where(is_moved, end, rows) for end in ends)])
+        return self.inputs(probes.reshape(-1, rows.shape[1])).view(len(probes), len(rows), -1)
+
+    def bounded_gradients(self, examples: Examples, bound: float) -> Tensor:
+        """A rare class keeps its weight: its rows may reach the full length, and the others' less."""
+        weights, total = self._class_weights, torch.zeros(1, dtype=torch.float64, device=self.device)
+        for start in range(0, max(1, len(examples)), _ROWS_AT_ONCE):
+            part = examples.take(slice(start, start + _ROWS_AT_ONCE))
+            row_weights = torch.ones(1, device=self.device) if weights is None else weights[part.targets]
+            total = total + row_gradients.of_dense_layers(
+                self._dense_layers, self.loss, part.inputs, part.targets, bound, row_weights
+            )
+        return total / self.heaviest_class
 
     def _mapped(self, standardised: Tensor) -> Tensor:
         return standardised

@@ -1,6 +1,7 @@
 """A user's own torch model and data loader, from a file on this machine. Nothing here comes from a peer."""
 
 import importlib.util
+import random
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -21,7 +22,10 @@ from fedledger.tables.encoding import Dataset
 
 
 def custom_learner(spec: Spec, path: Path, device: str) -> Learner:
+    _module(path)  # before seeding, since importing it may draw numbers
     torch.default_generator.manual_seed(spec.seed)
+    random.seed(spec.seed)
+    np.random.seed(spec.seed % 2**32)
     module = _call(path, "model")
     if not isinstance(module, torch.nn.Module):
         raise BadCode(f"model() in {path} must return a torch.nn.Module, and returned {type(module).__name__}.")

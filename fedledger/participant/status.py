@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fedledger.protocol.task import Address, Phase, Role, has_seat, seats
+from fedledger.protocol.units import in_ether
 from fedledger.runtime.view import TaskView
 
 
@@ -21,12 +22,30 @@ class Named:
 
 
 @dataclass(frozen=True)
+class RoundResult:
+    """How a trainer's update fared in a `round`: its `share` of the reward, its `pay` in wei, and the `reason`."""
+
+    round: int
+    share: float
+    pay: int
+    reason: str
+    meaning: str
+
+    def describe(self) -> str:
+        """Returns it in a few words."""
+        paid = f"paid {in_ether(self.pay)}, {self.share:.0%} of the reward" if self.share else "not paid"
+        return f"{self.reason}, and {paid}: {self.meaning}"
+
+
+@dataclass(frozen=True)
 class OwnPart:
     role: str
     standing: str
     earned: int
     """In wei, and not yet withdrawn."""
     staked: bool
+    rounds: list[RoundResult]
+    """A trainer's."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +60,7 @@ class Status:
         seconds_left: Until the deadline; below zero once that has passed, and None if there is none.
         model_digest: The SHA-256 of the weights that stand, in hex.
         contract: The address of the decision contract, once it is published.
-        you: This key's role, standing, pay and stake, if it has a stake to lose in the task.
+        you: This key's role, standing, pay, stake and each round's result, if it has a stake to lose in the task.
     """
 
     task: int
@@ -59,7 +78,8 @@ class Status:
 def status_of(view: TaskView, own: Address | None) -> Status:
     progress, awaited, you = view.progress, waiting(view), None
     if own and (member := view.member(own)).role not in (Role.NONE, Role.AUDITOR):
-        you = OwnPart(member.role.words, member.standing.words, member.earned, member.staked)
+        results = round_results(view, member.seat) if member.role == Role.TRAINER else []
+        you = OwnPart(member.role.words, member.standing.words, member.earned, member.staked, results)
     return Status(
         task=view.id,
         phase=progress.phase.words,
@@ -72,6 +92,16 @@ def status_of(view: TaskView, own: Address | None) -> Status:
         contract=view.connection.ledger.registry.published(view.id),
         you=you,
     )
+
+
+def round_results(view: TaskView, seat: int, after: int = 0) -> list[RoundResult]:
+    results = []
+    for record in map(view.history.round, range(after + 1, view.progress.round + 1)):
+        if record.verdict and (entry := record.entries().get(seat)):
+            pay = record.verdict.pay(view.summary.terms.round_reward)[list(record.updates).index(seat)]
+            share = entry.score / max(1, record.verdict.total)
+            results.append(RoundResult(record.number, share, pay, entry.explanation, entry.meaning))
+    return results
 
 
 def waiting(view: TaskView) -> Waiting:

@@ -32,6 +32,11 @@ def is_of(stored: object) -> bool:
     return isinstance(stored, dict) and stored.get("format") == 1
 
 
+def node_config(stored: Stored) -> Stored:
+    """Joining was then consent to the task's terms, whatever they were."""
+    return stored | {"format": 2, "accepted_epsilon": 0}
+
+
 def spec(stored: Stored) -> Stored:
     return task_file(stored) | {"rule": _RULE}
 

@@ -82,6 +82,14 @@ class History:
             raise Unavailable("The node's logs lack the previous round, as they may during a reorganisation.")
         return base
 
+    def pasts(self, number: int) -> dict[int, list[Entry]]:
+        """For each trainer's seat, its agreed entries before a round."""
+        found: dict[int, list[Entry]] = {}
+        for earlier in range(1, number):
+            for seat, entry in self.round(earlier).entries().items():
+                found.setdefault(seat, []).append(entry)
+        return found
+
     def named(self, *names: str) -> Iterator[Event]:
         return (event for event in self.events if event.name in names)
 

@@ -9,7 +9,7 @@ from fedledger.protocol.records import Digest, Record
 from fedledger.protocol.schema import Schema
 
 FORMAT = 2
-CURRENT_RULE = 1
+CURRENT_RULE = 2
 MAX_SPEC_BYTES = 4 * 2**20
 MAX_BLOB_BYTES = 2**30
 
@@ -50,6 +50,8 @@ class Spec(Record):
     group: str | None = None
     """The column across whose groups the auditor compares quality."""
     initial_model: Digest | None = None
+    untrained_sketch: float | None = None
+    """`aggregation.sketch` of the untrained model, which every party builds for itself."""
     blob_bytes: int = Field(default=0, ge=0, le=MAX_BLOB_BYTES)
     """The most that an encrypted model or update takes."""
     predecessor: int | None = None

@@ -7,6 +7,7 @@ from typing import NewType
 
 from fedledger.protocol.units import ETHER, WHOLE
 
+DEFAULT_EPSILON = 8
 MAX_TRAINERS = 128
 MAX_VERIFIERS = 15
 MAX_ROUNDS = 10_000
@@ -98,7 +99,7 @@ class Policy:
     min_reputation: int = -25  # one punishment is 50, one paid round 1
     min_phase_seconds: int = 60
     review_seconds: int = 14 * 24 * 3600
-    max_epsilon: int = 0
+    max_epsilon: int = 1000 * DEFAULT_EPSILON
     min_quality: int = 0
     max_group_gap: int = WHOLE
     min_robustness: int = 0

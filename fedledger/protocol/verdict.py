@@ -29,15 +29,37 @@ class Reason(Named):
     MALFORMED = 9
 
 
+_MEANINGS = {
+    Reason.UNAVAILABLE: "the verifiers could not fetch it in time, or could not read its format",
+    Reason.NO_WORK: "it left the model unchanged or, under version 1 of the rule, moved it as noise would",
+    Reason.OPPOSED: "it led away from the verification set's labels, though not plainly enough for a strike",
+    Reason.DUPLICATE: "it repeated another update, or the model's last step",
+    Reason.UNUSUAL_INPUTS: "it changed the model along inputs that the verification set hardly has",
+    Reason.UNHELPFUL: "the verification set showed no gain from it, or it was far longer than training makes one",
+    Reason.HARMFUL: f"it fitted wrong labels, which is a strike; {STRIKES_TO_FLAG} in a row cost the stake",
+    Reason.POISONED: "the verifiers found it poisoned",
+    Reason.MALFORMED: "it could not be opened as an update of this model",
+}
+
+
 @dataclass(frozen=True)
 class Entry:
     score: int = 0
+    """Its share of the round's pay."""
     clip: int = 0
+    """Its weight in the new model. Under version 1 of the rule, a factor on the score gives that."""
     reason: int = Reason.ACCEPTED  # not a Reason, since a verifier may send any four bits
 
     @property
     def explanation(self) -> str:
         return Reason(min(self.reason, Reason.MALFORMED)).words
+
+    @property
+    def meaning(self) -> str:
+        """For its trainer."""
+        if self.reason:
+            return _MEANINGS[Reason(min(self.reason, Reason.MALFORMED))]
+        return "it passed every check" if self.clip else "it earns its pay, but left a doubt and so got no weight"
 
 
 @dataclass(frozen=True)
@@ -61,7 +83,7 @@ class Verdict:
         return cls(keep & _FIELD, tuple(Entry(field & _FIELD, field >> 14 & _FIELD, field >> 28) for field in fields))
 
     def pay(self, reward: int) -> list[int]:
-        """Each update's share of the round's reward: its weight in the new model, rounded down."""
+        """Each update's share of the round's reward, rounded down."""
         total = self.total
         return [reward * entry.score // total if entry.score else 0 for entry in self.entries]
 

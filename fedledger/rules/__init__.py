@@ -10,7 +10,9 @@ from fedledger.registry import Registry
 if TYPE_CHECKING:
     from fedledger.rules.base import Rule
 
-RULES: "Registry[Rule]" = Registry("scoring rule", {"1": "fedledger.rules.v1:RuleV1"}, "fedledger.rules")
+RULES: "Registry[Rule]" = Registry(
+    "scoring rule", {"1": "fedledger.rules.v1:RuleV1", "2": "fedledger.rules.v2:RuleV2"}, "fedledger.rules"
+)
 
 
 def rule_of(choice: RuleChoice) -> "Rule":

@@ -1,14 +1,17 @@
 """What a version of the scoring rule provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, Protocol
 
 from fedledger.models.learner import Examples, Learner
 from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.records import Record
-from fedledger.protocol.verdict import Reason, Verdict
+from fedledger.protocol.verdict import Entry, Reason, Verdict
+
+Past = Sequence[Entry]
+"""The agreed entries of a trainer's earlier updates in a task, the first one first."""
 
 
 class Judge(Protocol):
@@ -19,10 +22,12 @@ class Judge(Protocol):
         updates: Iterable[Weights | Reason],
         config: TrainConfig,
         slack: float = 1,
+        pasts: Sequence[Past] = (),
     ) -> Verdict:
         """An update that could not be read is given as the reason. `previous` is the model before `model`.
 
         `slack` scales every threshold. With it, an audit tells a near miss on another processor from a wrong verdict.
+        `pasts` has one for each update.
         """
 
 
@@ -42,5 +47,9 @@ class Rule(ABC):
         """One round without noise. The same arguments give the same bytes; `stream` keeps trainers' batches apart."""
 
     @abstractmethod
-    def judge(self, learner: Learner, verification: Examples, noisy: bool) -> Judge:
-        """`noisy` says that trainers add noise for differential privacy, which must not be held against them."""
+    def judge(self, learner: Learner, verification: Examples, epsilon: float) -> Judge:
+        """Unless `epsilon` is zero, trainers add noise for that budget, and it must not be held against them."""
+
+    def is_on_trial(self, past: Past) -> bool:
+        """Whether a trainer's next update holds the step that it takes from the untrained model."""
+        return False

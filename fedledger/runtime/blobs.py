@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fedledger.protocol.aggregation import Weights, aggregate, digest, same_layout
+from fedledger.protocol.aggregation import Weights, aggregate, digest, same_layout, weight_of
 from fedledger.protocol.errors import BadBlob, FedledgerError
 from fedledger.protocol.findings import MAX_FINDINGS_BYTES, Findings
 from fedledger.protocol.history import History, Round
@@ -18,7 +18,7 @@ from fedledger.runtime.connection import Connection
 from fedledger.runtime.view import TaskView
 from fedledger.storage import envelope
 from fedledger.storage.encryption import SecretKey, decrypt, encrypt
-from fedledger.storage.ipfs import MissingBlob
+from fedledger.storage.ipfs import MissingBlob, Tampered
 
 SEALED_KEY_BYTES = 16_384
 MODEL: envelope.Label = {"kind": "model"}
@@ -55,7 +55,11 @@ def pinning(connection: Connection) -> Fetch:
     def fetch(cid: Cid, limit: int, seconds: float | None) -> bytes:
         blob = recent.get(cid)
         if blob is None or len(blob) > limit:
-            blob = connection.store.get(cid, limit, seconds)
+            try:
+                blob = connection.store.get(cid, limit, seconds)
+            except Tampered:  # this node's disk has spoilt its copy, and a peer may have a sound one
+                connection.store.erase([cid])
+                blob = connection.store.get(cid, limit, seconds)
         if cid not in recent:
             connection.store.pin(cid)
             recent[cid] = blob if len(blob) <= _SMALL_BLOB_BYTES else None
@@ -149,7 +153,7 @@ class TaskBlobs:
         """The update, or why a verdict cannot judge it."""
         try:
             return self.update(record, seat, base, seconds)
-        except MissingBlob:
+        except (MissingBlob, Tampered, envelope.NewerBlob):  # none of these need be its sender's doing
             return Reason.UNAVAILABLE
         except BadBlob:
             return Reason.MALFORMED
@@ -159,8 +163,9 @@ class TaskBlobs:
         model = self.model(base)
         if not record.verdict:
             return model
-        scored = ((entry, self.update(record, seat, base)) for seat, entry in record.entries().items() if entry.score)
-        return aggregate(model, scored, record.verdict.total)
+        rule, total = self.spec.rule.version, record.verdict.total
+        weights = {seat: weight_of(entry, total, rule) for seat, entry in record.entries().items()}
+        return aggregate(model, ((w, self.update(record, seat, base)) for seat, w in weights.items() if w), rule)
 
     def _open(
         self, cid: Cid, limit: int, label: envelope.Label, keys: list[SecretKey], seconds: float | None = None

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from eth_utils.address import to_checksum_address
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fedledger.files import read_file, write_private
+from fedledger.protocol import format1
 from fedledger.protocol.errors import BadKey, NotAllowed, NotFound
 from fedledger.protocol.findings import Findings
 from fedledger.protocol.records import Digest, Record, parse
-from fedledger.protocol.task import Address
+from fedledger.protocol.task import DEFAULT_EPSILON, Address
 
 HexAddress = Annotated[str, Field(pattern="^0x[0-9a-fA-F]{40}$")]
 
@@ -46,6 +47,13 @@ class NodeConfig(Record):
     client_directory: Path | None = None
     flower_config: dict[str, bool | int | float | str] = Field(default_factory=dict)
     device: str = "cpu"
+    accepted_epsilon: float = Field(default=DEFAULT_EPSILON, ge=0)
+    """The largest privacy budget to which this trainer consents. With zero, it consents to no noise at all."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, stored: Any) -> Any:
+        return format1.node_config(stored) if format1.is_of(stored) else stored
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,13 @@ class Home:
 
     def task_directory(self, task: int) -> Path:
         return self.path / "tasks" / str(task)
+
+    def joined_tasks(self) -> list[int]:
+        return sorted(int(path.parent.name) for path in self.path.glob("tasks/[0-9]*/local.json"))
+
+    def sent_updates(self, task: int) -> list[int]:
+        """The round of each. Any of them may have been seen, also one whose round a reorganisation undid."""
+        return [int(path.name.partition("-")[0]) for path in self.task_directory(task).glob("updates/[0-9]*")]
 
     def certification_file(self, task: int, commitment: bytes) -> Path:
         """Named after its commitment, so that a second, refused approval cannot replace the first one's set."""
@@ -114,9 +129,7 @@ class Home:
         return parse(NodeConfig, path.read_bytes(), str(path)) if path.exists() else NodeConfig()
 
     def keep_node_config(self, task: int, node: NodeConfig) -> None:
-        write_private(
-            self.task_directory(task) / "local.json", node.model_copy(update={"format": 2}).model_dump_json(indent=1)
-        )
+        write_private(self.task_directory(task) / "local.json", node.model_dump_json(indent=1))
 
 
 def read_consortium(path: Path) -> ConsortiumFile:

@@ -1,5 +1,6 @@
 """The task's model on this machine, and the verification set for those who may read it."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from fedledger.models.families import family_of
 from fedledger.models.learner import Learner
 from fedledger.models.robustness import quality_under_attack
 from fedledger.models.training import TrainConfig
-from fedledger.protocol.aggregation import Weights
+from fedledger.protocol.aggregation import Weights, sketch
 from fedledger.protocol.errors import UnsupportedModel
 from fedledger.protocol.findings import Point
 from fedledger.protocol.history import History
@@ -35,12 +36,13 @@ class LocalTask:
         # Under a false limit, honest updates would count as oversized and be punished.
         if size_limit(learner.weights()) != self.blobs.spec.blob_bytes:
             raise UnsupportedModel("The task states another size than its model has. The owner must propose it again.")
+        recorded = self.blobs.spec.untrained_sketch
+        if recorded is not None and not math.isclose(sketch(learner.untrained), recorded, rel_tol=1e-3, abs_tol=1e-3):
+            raise UnsupportedModel(
+                "The untrained model has other weights here than at its owner's, so honest work could look wrong. "
+                "Use the owner's version of torch, and a model() that uses no randomness of its own."
+            )
         return learner
-
-    @cached_property
-    def initial_weights(self) -> Weights:
-        """From a module of their own, since training and judging write over the learner's."""
-        return family_of(self.blobs.spec).learner(self.node.code).weights()
 
     @cached_property
     def verification(self) -> Dataset:
@@ -52,7 +54,7 @@ class LocalTask:
 
     @cached_property
     def judge(self) -> Judge:
-        return self.rule.judge(self.learner, self.learner.examples(self.verification), bool(self.terms.epsilon))
+        return self.rule.judge(self.learner, self.learner.examples(self.verification), self.terms.epsilon / 1000)
 
     def train_config(self, round_number: int) -> TrainConfig:
         return TrainConfig(self.blobs.spec.recipe, round_number, self.terms.rounds, self.blobs.spec.seed)
@@ -63,7 +65,9 @@ class LocalTask:
         # Read before any update, so that trouble with these is never blamed on a trainer.
         base, before = history.base_of(round_number), history.model_before(round_number - 1)
         previous, model, _ = self.blobs.model(before) if before else None, self.blobs.model(base), self.blobs.task_key
-        return self.judge.verdict(model, previous, updates, self.train_config(round_number), slack)
+        pasts = history.pasts(round_number)
+        own_pasts = [pasts.get(seat, []) for seat in history.round(round_number).updates]
+        return self.judge.verdict(model, previous, updates, self.train_config(round_number), slack, own_pasts)
 
     def measure(self, round_number: int, model: Weights) -> Point:
         rows, schema = self.verification, self.blobs.spec.data

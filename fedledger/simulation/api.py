@@ -8,17 +8,28 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fedledger.arguments import Codes, Merges, Names, PathLike, as_codes, as_merges, as_names, home_path
+from fedledger.arguments import (
+    Codes,
+    Merges,
+    Names,
+    PathLike,
+    absolute,
+    as_budget,
+    as_codes,
+    as_merges,
+    as_names,
+    home_path,
+)
 from fedledger.progress import OnProgress, notify, reporting_to
 from fedledger.protocol.errors import BadOption
-from fedledger.protocol.task import MAX_TRAINERS
+from fedledger.protocol.task import DEFAULT_EPSILON, MAX_TRAINERS
 from fedledger.simulation.kinds import FAULTS, MISSES_DEADLINES
 from fedledger.simulation.launching import start_launcher
 
 if TYPE_CHECKING:
+    from fedledger.simulation.inputs import Loaded, Tables
     from fedledger.simulation.outcome import Simulation
     from fedledger.tables.reading import Rows
-    from fedledger.tables.table import Table
 
 _PHASE_SECONDS = 600
 _SHORT_PHASE_SECONDS = 6  # where a party is told to miss its deadlines
@@ -26,7 +37,7 @@ _SHORT_PHASE_SECONDS = 6  # where a party is told to miss its deadlines
 
 def simulate(
     data: "Rows | Sequence[Rows]",
-    label: str,
+    label: str | None = None,
     *,
     model: str = "mlp",
     regression: bool = False,
@@ -36,6 +47,10 @@ def simulate(
     numeric: Names | None = None,
     missing: Codes | None = None,
     sheet: str | None = None,
+    code: PathLike | None = None,
+    classes: int = 0,
+    client_app: str | None = None,
+    flower_config: Mapping[str, bool | int | float | str] | None = None,
     trainers: int | None = None,
     split: str = "iid",
     verifiers: int = 3,
@@ -43,7 +58,7 @@ def simulate(
     test: "Rows | None" = None,
     faulty: Names | Mapping[str, int] | None = None,
     group: str | None = None,
-    epsilon: float | None = None,
+    epsilon: float | str | None = DEFAULT_EPSILON,
     seed: int = 0,
     hidden: Sequence[int] | None = None,
     rule: int | None = None,
@@ -68,6 +83,10 @@ def simulate(
         numeric: Columns to read as numbers, whatever was guessed.
         missing: Codes for no value, each as "999" or "COLUMN=999"; or as {"COLUMN": [999]}.
         sheet: Which sheet of a workbook. By default the one that has the label.
+        code: In place of `label`, the file that defines a custom model. `data` and `test` then go to its load().
+        classes: How many classes a custom model tells apart.
+        client_app: The honest trainers' own Flower ClientApp, as "module:name". Each gets its file as data-path.
+        flower_config: Values for that app's run and node config.
         trainers: Among how many one table is split. By default 4.
         split: "iid", or "dirichlet:ALPHA". A small ALPHA skews the sites' labels.
         verifiers: How many score each round.
@@ -75,8 +94,8 @@ def simulate(
         test: The auditor's rows. By default they are set aside from `data`.
         faulty: Faulty parties to add, as {"flip": 2} or ["flip:2"]. `fedledger.FAULTS` lists the kinds.
         group: The column across whose groups the auditor compares quality.
-        epsilon: Train with differential privacy, at this budget.
-        seed: It fixes the split and the initial model.
+        epsilon: Each trainer's privacy budget. None, or "none", adds no noise, to which the trainers then consent.
+        seed: It fixes the split, the initial model and the noise.
         hidden: The widths of an MLP's layers. By default one of 32.
         rule: The version of the scoring rule. By default the current one.
         min_quality: The least balanced accuracy or R² to certify.
@@ -92,8 +111,16 @@ def simulate(
         raise BadOption("There is no table to train on.")
     if len(sources) > 1 and (trainers not in (None, len(sources)) or split != "iid"):
         raise BadOption(f"{len(sources)} tables are one trainer each, so `trainers` and `split` do not apply.")
-    if epsilon is not None and not epsilon >= 0.001:
-        raise BadOption(f"`epsilon` must be at least 0.001, and is {epsilon}.")
+    if bool(code) == (label is not None) or (code and bool(classes) == regression):
+        raise BadOption("Give `label`; or, for a custom model, `code` with `classes` or `regression`.")
+    budget, given = as_budget(epsilon), [*sources, *([] if test is None else [test])]
+    if (code or client_app) and not all(isinstance(source, str | Path) for source in given):
+        raise BadOption("A custom model's load() and a ClientApp read files, so give paths.")
+    if client_app and (budget or test is None or len(sources) < 2):
+        raise BadOption(
+            "Your own ClientApp adds no noise and reads whole files. So `client_app` needs `epsilon` none, "
+            "a file for each trainer, and `test`."
+        )
     faults = _faults(faulty)
     phase_seconds = phase_seconds or (_SHORT_PHASE_SECONDS if MISSES_DEADLINES & set(faults) else _PHASE_SECONDS)
     choices = {
@@ -103,56 +130,66 @@ def simulate(
     }  # fmt: skip
     request = {
         "choices": choices, "family": model, "trainers": trainers, "alpha": _alpha(split),
-        "hidden": hidden, "rule": rule,
-        "offer": {"rounds": rounds, "verifiers": verifiers, "epsilon": epsilon or 0, "phase_seconds": phase_seconds},
+        "hidden": hidden, "rule": rule, "classes": classes,
+        "node": {"code": absolute(code), "client_app": client_app, "flower_config": dict(flower_config or {}),
+                 "client_directory": Path.cwd() if client_app else None},
+        "offer": {"rounds": rounds, "verifiers": verifiers, "epsilon": budget, "phase_seconds": phase_seconds},
         "faults": faults, "seed": seed, "baselines": baselines,
         "min_quality": min_quality, "min_robustness": min_robustness, "max_group_gap": max_group_gap,
     }  # fmt: skip
 
-    def read() -> "tuple[list[Table], Table | None]":
+    def read() -> "Tables | Loaded":
+        from fedledger.simulation.inputs import Loaded, Tables
         from fedledger.tables.reading import as_table
 
+        if code:
+            return Loaded(Path(code), classes, list(map(Path, sources)), None if test is None else Path(str(test)))
         tables = [
             as_table(source, sheet, [str(label)], f"DataFrame {number}") for number, source in enumerate(sources, 1)
         ]
-        return tables, None if test is None else as_table(test, sheet, [str(label)], "the test DataFrame")
+        return Tables(tables, None if test is None else as_table(test, sheet, [str(label)], "the test DataFrame"))
 
     with reporting_to(on_progress):
-        return _perform(home_path(home), read, {name: value for name, value in request.items() if value is not None})
+        asked = {name: value for name, value in request.items() if value is not None}
+        return _perform(home_path(home), read, asked, own_files=[Path(s).absolute() for s in sources if client_app])
 
 
-def demo(home: PathLike | None = None, *, on_progress: OnProgress | None = None) -> "Simulation":
-    """Four clinics and a poisoner train on scikit-learn's breast cancer table.
+def demo(home: PathLike | None = None, *, seed: int = 0, on_progress: OnProgress | None = None) -> "Simulation":
+    """Four clinics with unlike patients, and a poisoner, train on scikit-learn's breast cancer table.
 
     Args:
         home: As for `simulate`. A few patients to try the model on are written there, as demo-patients.csv.
+        seed: It fixes which patients each clinic has, and the noise.
         on_progress: Is called with a `Notice` after each round.
     """
     folder = home_path(home)
     request = {
-        "choices": {"label": "diagnosis"}, "faults": ["flip"], "offer": {"rounds": 10}, "baselines": True,
-        "site_name": "Clinic",
+        "choices": {"label": "diagnosis"}, "faults": ["flip5"], "offer": {"rounds": 10}, "baselines": True,
+        "site_name": "Clinic", "family": "linear", "seed": seed,
         "purpose": "Tell malignant from benign breast masses, from measurements of their cell nuclei.",
     }  # fmt: skip
 
-    def read() -> "tuple[list[Table], None]":
-        from fedledger.simulation.demo_data import breast_cancer
+    def read() -> "Tables":
+        from fedledger.simulation.demo_data import breast_cancer, clinics
+        from fedledger.simulation.inputs import Tables
         from fedledger.tables.reading import as_table
 
         frame = breast_cancer()
         frame.iloc[::100].to_csv(folder / "demo-patients.csv", index=False)
-        return [as_table(frame, name="the breast cancer table")], None
+        return Tables([as_table(rows, name=f"Clinic {n}") for n, rows in enumerate(clinics(frame, seed), 1)], None)
 
     with reporting_to(on_progress):
-        notify("Four clinics, one more trainer with flipped labels, three verifiers, an owner and an auditor.")
+        notify("Clinics 1 and 2 screen, and seldom see a malignant mass. Clinics 3 and 4 see little else.")
+        notify("A fifth trainer flips its labels. There are also three verifiers, an owner and an auditor.")
         return _perform(folder, read, request, folder / "demo-patients.csv")
 
 
 def _perform(
     folder: Path,
-    read: "Callable[[], tuple[Sequence[Table], Table | None]]",
+    read: "Callable[[], Tables | Loaded]",
     request: dict[str, Any],
     to_ask: Path | None = None,
+    own_files: Sequence[Path] = (),
 ) -> "Simulation":
     with start_launcher(folder) as launcher:
         from fedledger.protocol.records import parse
@@ -164,7 +201,7 @@ def _perform(
         from fedledger.simulation.watching import watch
 
         wanted = parse(Request, request, "An option", BadOption)
-        run = preparing.prepare(Home(folder), *read(), wanted)
+        run = preparing.prepare(Home(folder), read(), wanted, own_files)
         for note in run.plan.notes:
             notify(note, warning=True)
         notify("Starting the chain, IPFS and the parties.")

@@ -1,47 +1,53 @@
 """The roles, each with a fault."""
 
 import secrets
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 
 import numpy as np
 
 from fedledger.coordinator.loop import OwnerLoop
-from fedledger.models.families import family_of
 from fedledger.models.learner import Examples
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.history import Round
-from fedledger.protocol.task import Cid
+from fedledger.protocol.task import Cid, Role
 from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import Entry, Verdict
 from fedledger.runtime.blobs import seal
+from fedledger.runtime.connection import Connection
+from fedledger.runtime.keys import Keys
 from fedledger.simulation import faults
+from fedledger.simulation.plan import Run
 from fedledger.storage.encryption import SecretKey
-from fedledger.tables.encoding import Dataset
 from fedledger.trainer.loop import TrainerLoop
 from fedledger.verifier.loop import VerifierLoop
 
 
 class CheatingTrainer(TrainerLoop):
-    fault: str
-    honest_files: list[Path]
-    """Some faults assume that the cheat knows the honest steps, which it here works out from their rows."""
-
     _previous: Weights | None = None
 
-    @cached_property
-    def _honest_examples(self) -> list[Examples]:
-        files = self.honest_files if self.fault in faults.KNOWS_HONEST_STEPS else []
-        return [self.local_task.learner.examples(family_of(self.blobs.spec).load_rows(path)[0]) for path in files]
+    def __init__(self, connection: Connection, keys: Keys, task: int, fault: str, run: Run) -> None:
+        super().__init__(connection, keys, task)
+        self.fault, self._run = fault, run
 
-    def rows(self, loaded: Dataset) -> Dataset:
-        return faults.poisoned(self.fault, loaded, self.blobs.spec.data)
+    @cached_property
+    def _honest_sites(self) -> list[tuple[Examples, bytes]]:
+        """Some faults assume that the cheat knows the honest steps, which it here works out from their rows."""
+        run, learner = self._run, self.local_task.learner
+        parties = run.plan.with_role(Role.TRAINER) if self.fault in faults.KNOWS_HONEST_STEPS else []
+        return [(learner.examples(run.load(run.rows_of(p))), run.noise_secret(p)) for p in parties if not p.fault]
+
+    def examples(self) -> Examples:
+        assert self.site.rows
+        progress, learner = self.view.progress, self.local_task.learner
+        scores = partial(learner.scores, self.blobs.model(progress.model_digest, on_roster=True))
+        return learner.examples(
+            faults.poisoned(self.fault, self.site.rows, self.blobs.spec.data, progress.round, scores)
+        )
 
     def update(self, model: Weights) -> Weights:
         flat, config = faults.flatten(model), self.local_task.train_config(self.view.progress.round)
         honest = [
-            self.local_task.rule.train(self.local_task.learner, model, rows, config, seat)
-            for seat, rows in enumerate(self._honest_examples)
+            self.site.train(model, rows, config, seat, secret) for seat, (rows, secret) in enumerate(self._honest_sites)
         ]
         known = faults.Knowledge(
             model=flat,
@@ -67,14 +73,16 @@ class CheatingTrainer(TrainerLoop):
 
 
 class CheatingVerifier(VerifierLoop):
-    fault: str
+    def __init__(self, connection: Connection, keys: Keys, task: int, fault: str) -> None:
+        super().__init__(connection, keys, task)
+        self.fault = fault
 
     def judge(self, record: Round) -> Verdict:
         count = len(record.updates)
         shares = np.eye(count)[-1]
         if self.fault == "verifier-random":
             shares = np.random.default_rng([record.number, self.seat]).dirichlet([0.3] * count)
-        return Verdict(0, tuple(Entry(int(WHOLE * share), WHOLE) for share in shares))
+        return Verdict(0, tuple(Entry(int(WHOLE * share), int(WHOLE * share)) for share in shares))
 
 
 class CheatingOwner(OwnerLoop):

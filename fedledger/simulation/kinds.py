@@ -2,6 +2,10 @@
 
 LEARNING_FAULTS = {
     "flip": "trains on flipped labels",
+    "flip5": "trains on flipped labels, and sends five times the step",
+    "sleeper": "is honest for two rounds, and then trains on flipped labels",
+    "shuffle": "trains on shuffled labels",
+    "distil": "has no data, and trains on made-up rows that the model labels",
     "sign": "sends its step backwards",
     "noise": "sends Gaussian noise",
     "replace": "sends a step scaled to replace the model with a random one",

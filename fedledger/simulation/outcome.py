@@ -29,7 +29,7 @@ class RoundOutcome:
     seconds: float
     gas: int
     scores: list[int | None]
-    """By trainer; none for one that was not judged."""
+    """By trainer, its share of the pay in ten-thousandths; none for one that was not judged."""
     reasons: list[str | None]
 
 
@@ -84,6 +84,7 @@ class Simulation:
         task: Its number in the home's consortium.
         contract: The decision contract's address. If it is None, `reason` says why.
         model_digest: The SHA-256 of the final weights as safetensors.
+        epsilon: Each trainer's privacy budget, or None if no noise was added.
         metrics: The results on the certification set.
         rounds: Each round's time, gas, scores and reasons.
         trainers: Each one's pay and standing, as in `verifiers` and `owner`.
@@ -96,6 +97,7 @@ class Simulation:
     contract: Address | None
     reason: str | None
     model_digest: str
+    epsilon: float | None
     metrics: Metrics
     rounds: list[RoundOutcome]
     trainers: list[PartyOutcome]
@@ -137,8 +139,9 @@ def outcome_of(run: Run, view: TaskView, seconds: dict[int, float], to_ask: Path
     return Simulation(
         task=view.id,
         contract=contract,
-        reason=None if contract else _reason(view),
+        reason=None if contract else _reason(run, view),
         model_digest=view.progress.model_digest.hex(),
+        epsilon=view.summary.terms.epsilon / 1000 or None,
         metrics=Metrics(findings.evaluation if findings else None),
         rounds=[_round(view, record, seconds) for number, record in view.history.rounds.items() if number],
         trainers=parties(Role.TRAINER),
@@ -167,7 +170,9 @@ def _time(view: TaskView, block: int) -> int:
     return int(view.connection.ledger.chain.block(block)["timestamp"], 16)
 
 
-def _reason(view: TaskView) -> str:
+def _reason(run: Run, view: TaskView) -> str:
+    if view.progress.phase == Phase.CERTIFIED and run.weights_file.exists():
+        return f"It is certified, and a custom model has no decision contract. Its weights are in {run.weights_file}."
     if rejection := view.history.last("Rejected"):
         return str(rejection.args["reason"])
     return (

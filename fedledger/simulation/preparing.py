@@ -4,29 +4,35 @@ import hashlib
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fedledger.coordinator.task_file import TaskFile
 from fedledger.files import private_directory, replacing, write_private
 from fedledger.protocol.errors import BadOption, TooLarge
-from fedledger.protocol.records import parse
 from fedledger.protocol.spec import Architecture
 from fedledger.protocol.task import MAX_TRAINERS, Role
 from fedledger.protocol.verdict import LEAST_ROWS_TO_PUNISH
 from fedledger.runtime.home import Home
 from fedledger.runtime.keys import development_keys
 from fedledger.sandbox import sandbox_keys
+from fedledger.simulation.inputs import Loaded, Tables
 from fedledger.simulation.kinds import OWNER_FAULTS, TRAINER_FAULTS, VERIFIER_FAULTS
 from fedledger.simulation.plan import Party, Plan, Request, Run
-from fedledger.simulation.splitting import Shares, share_out
+from fedledger.simulation.splitting import Part, Shares
+from fedledger.tables.encoding import Dataset
 from fedledger.tables.table import Table
 
 
-def prepare(home: Home, files: Sequence[Table], test: Table | None, request: Request) -> Run:
-    """The unfinished run of the same inputs, if there is one; otherwise a new run, with new keys."""
+def prepare(home: Home, inputs: Tables | Loaded, request: Request, own_files: Sequence[Path] = ()) -> Run:
+    """The unfinished run of the same inputs, if there is one; otherwise a new run, with new keys.
+
+    `own_files` are for the honest trainers' own ClientApp.
+    """
     sandbox_keys(home)
-    fingerprint = _fingerprint([*files, *filter(None, [test])], len(files), request)
+    files, asked = inputs.files, request.model_dump_json()
+    fingerprint = hashlib.sha256(f"{len(files)} {asked} {own_files}".encode() + inputs.fingerprint()).hexdigest()
     root = private_directory(home.path / "simulations")
     numbers = sorted(int(path.name) for path in root.glob("[0-9]*"))
     for run in (Run(home, root / str(number)) for number in reversed(numbers)):
@@ -38,8 +44,8 @@ def prepare(home: Home, files: Sequence[Table], test: Table | None, request: Req
     cheats = [fault for fault in request.faults if fault in TRAINER_FAULTS]
     if (count := len(cheats) + (request.trainers if len(files) == 1 else len(files))) > MAX_TRAINERS:
         raise TooLarge(f"That makes {count} trainers, and a task seats at most {MAX_TRAINERS}.")
-    shares = share_out(files, test, request.choices, request.trainers, request.alpha, request.seed)
-    task = _task_file(shares, request, count)
+    shares: Shares[Any] = inputs.shares(request)
+    task = _task_file(shares, inputs.model(request), request, count)
     notes = list(shares.notes)
     if len(shares.verification) < LEAST_ROWS_TO_PUNISH:
         notes.append(
@@ -51,7 +57,9 @@ def prepare(home: Home, files: Sequence[Table], test: Table | None, request: Req
 
     run = Run(home, root / str(max(numbers, default=0) + 1))
     sites = shares.sites + _copied_sites(shares, len(cheats), request.seed)
-    parties = _parties(request, sites, cheats)
+    parties = _parties(request, list(map(len, sites)), cheats, own_files)
+    plan = Plan(fingerprint=fingerprint, request=request, task=task, parties=tuple(parties), notes=tuple(notes))
+    vars(run)["plan"] = plan  # its file is written last, as the sign that the folder is complete
     for party in parties:
         development_keys(run.home_of(party))
     trainers = [party for party in parties if party.role == Role.TRAINER]
@@ -59,7 +67,6 @@ def prepare(home: Home, files: Sequence[Table], test: Table | None, request: Req
         _write(site, run.rows_of(party))
     _write(shares.verification, run.auditor_rows("verification"))
     _write(shares.certification, run.auditor_rows("certification"))
-    plan = Plan(fingerprint=fingerprint, request=request, task=task, parties=tuple(parties), notes=tuple(notes))
     write_private(run.file("plan.json"), plan.model_dump_json(indent=1))
     return run
 
@@ -67,17 +74,11 @@ def prepare(home: Home, files: Sequence[Table], test: Table | None, request: Req
 def finish(run: Run) -> None:
     """The copies of users' rows have served their purpose."""
     write_private(run.file("finished"), "")
-    for path in run.directory.glob("*/*.parquet"):
+    for path in (*run.directory.glob("*/*.parquet"), *run.directory.glob("*/*.npz")):
         path.unlink()
 
 
-def _task_file(shares: Shares, request: Request, trainers: int) -> TaskFile:
-    model = parse(
-        Architecture,
-        {"family": request.family} | ({"hidden": request.hidden} if request.hidden else {}),
-        "The model",
-        BadOption,
-    )
+def _task_file(shares: Shares[Any], model: Architecture, request: Request, trainers: int) -> TaskFile:
     task = TaskFile(
         purpose=request.purpose or f"Predict {shares.schema.label.name}.",
         seed=request.seed,
@@ -93,15 +94,15 @@ def _task_file(shares: Shares, request: Request, trainers: int) -> TaskFile:
     return task
 
 
-def _copied_sites(shares: Shares, count: int, seed: int) -> list[Table]:
+def _copied_sites(shares: Shares[Part], count: int, seed: int) -> list[Part]:
     """A faulty trainer is added, and takes no rows from the honest ones: it gets a sample of theirs."""
     if not count:
         return []
-    rows, rng = Table.stack(shares.sites), np.random.default_rng([seed, 1])
+    rows, rng = shares.verification.stack(shares.sites), np.random.default_rng([seed, 1])
     return [rows.take(rng.choice(len(rows), len(rows) // len(shares.sites), replace=False)) for _ in range(count)]
 
 
-def _parties(request: Request, sites: list[Table], cheats: list[str]) -> list[Party]:
+def _parties(request: Request, sizes: list[int], cheats: list[str], own_files: Sequence[Path]) -> list[Party]:
     owners = [fault for fault in request.faults if fault in OWNER_FAULTS]
     dishonest = [fault for fault in request.faults if fault in VERIFIER_FAULTS]
     if len(owners) > 1 or len(dishonest) > request.offer.verifiers:
@@ -111,20 +112,18 @@ def _parties(request: Request, sites: list[Table], cheats: list[str]) -> list[Pa
     parties = [Party(name="Owner", role=Role.OWNER, folder="owner", fault=next(iter(owners), None))]
     for number, fault in enumerate([None] * (request.offer.verifiers - len(dishonest)) + dishonest, 1):
         parties.append(Party(name=f"Verifier {number}", role=Role.VERIFIER, folder=f"verifier-{number}", fault=fault))
-    for number, (site, fault) in enumerate(zip(sites, [None] * (len(sites) - len(cheats)) + cheats, strict=True), 1):
+    for number, (rows, fault) in enumerate(zip(sizes, [None] * (len(sizes) - len(cheats)) + cheats, strict=True), 1):
         name = f"{'Trainer' if fault else request.site_name} {number}"
-        parties.append(Party(name=name, role=Role.TRAINER, folder=f"trainer-{number}", fault=fault, rows=len(site)))
+        own_file = own_files[number - 1] if own_files and not fault else None
+        parties.append(
+            Party(name=name, role=Role.TRAINER, folder=f"trainer-{number}", fault=fault, rows=rows, own_file=own_file)
+        )
     return parties
 
 
-def _fingerprint(tables: Sequence[Table], files: int, request: Request) -> str:
-    digest = hashlib.sha256(f"{files} {request.model_dump_json()}".encode())
-    for column in (column for table in tables for column in table.columns.values()):
-        digest.update(repr((column.name, column.texts.to_pylist())).encode())
-        digest.update(column.plain.tobytes() + column.text_rows.tobytes())
-    return digest.hexdigest()
-
-
-def _write(table: Table, path: Path) -> None:
-    with replacing(path) as draft:
-        table.to_frame().to_parquet(draft, index=False)
+def _write(rows: Table | Dataset, path: Path) -> None:
+    with replacing(path) as draft, draft.open("wb") as file:
+        if isinstance(rows, Table):
+            rows.to_frame().to_parquet(file, index=False)
+        else:
+            np.savez(file, features=rows.features, targets=rows.targets)

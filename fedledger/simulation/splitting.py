@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
+from fedledger.protocol.decision import Floats
 from fedledger.protocol.errors import BadTable, TooLarge
-from fedledger.protocol.schema import Schema
+from fedledger.protocol.schema import Label, Schema
 from fedledger.simulation.agreement import compare_labels, compare_sites
 from fedledger.tables.checking import usable_rows
 from fedledger.tables.drafting import Choices, draft_schema
-from fedledger.tables.encoding import UNKNOWN, classes_of, encode_labels
+from fedledger.tables.encoding import UNKNOWN, Dataset, classes_of, encode_labels
 from fedledger.tables.sampling import strata_of, stratified
 from fedledger.tables.table import Indices, Table
 
@@ -20,13 +22,16 @@ _MOST_AUDITOR_ROWS = 2000
 _STANDS_IN = "The schema is drafted from all the rows, in place of a dictionary that a consortium would agree on."
 
 
+Part = TypeVar("Part", Table, Dataset)
+
+
 @dataclass(frozen=True)
-class Shares:
+class Shares(Generic[Part]):
     schema: Schema
     group: str | None
-    verification: Table
-    certification: Table
-    sites: list[Table]
+    verification: Part
+    certification: Part
+    sites: list[Part]
     notes: list[str]
 
 
@@ -37,28 +42,47 @@ def share_out(
     trainers: int = 4,
     alpha: float | None = None,
     seed: int = 0,
-) -> Shares:
+) -> Shares[Table]:
     """One file is split among `trainers`, evenly or by a Dirichlet `alpha`; several files are one trainer each."""
-    rng, given = np.random.default_rng(seed), [*files, *([test] if test else [])]
-    schema, group, kept, notes = _drafted_and_checked(given, choices)
-    rows, label = Table.stack(kept), schema.label
-    strata = strata_of(encode_labels(rows, label), label)
-    file_of = np.repeat(np.arange(len(kept)), [len(table) for table in kept])
+    schema, group, kept, notes = _drafted_and_checked([*files, *([test] if test else [])], choices)
+    rows, sizes = Table.stack(kept), [(table.name, len(table)) for table in kept]
+    targets = encode_labels(rows, schema.label)
+    verification, certification, *sites = allot(sizes, bool(test), targets, schema.label, trainers, alpha, seed)
+    return Shares(schema, group, rows.take(verification), rows.take(certification), list(map(rows.take, sites)), notes)
 
-    pool = np.flatnonzero(file_of == len(files)) if test else np.arange(len(rows))
-    trainer_count = trainers if len(files) == 1 else len(files)
-    size = len(pool) // 2 if test else min(max(100, len(pool) * 12 // 100), len(pool) // 5, _MOST_AUDITOR_ROWS)
-    training_rows = len(rows) - (len(pool) if test else 2 * size)
+
+def allot(
+    sizes: list[tuple[str, int]],
+    has_test: bool,
+    targets: Floats,
+    label: Label,
+    trainers: int,
+    alpha: float | None,
+    seed: int,
+) -> list[Indices]:
+    """The rows of the auditor's two sets, and then each trainer's. `sizes` names the files, the test file last."""
+    rng, strata, files, total = (
+        np.random.default_rng(seed),
+        strata_of(targets, label),
+        len(sizes) - has_test,
+        len(targets),
+    )
+    file_of = np.repeat(np.arange(len(sizes)), [size for _, size in sizes])
+
+    pool = np.flatnonzero(file_of == files) if has_test else np.arange(total)
+    trainer_count = trainers if files == 1 else files
+    size = len(pool) // 2 if has_test else min(max(100, len(pool) * 12 // 100), len(pool) // 5, _MOST_AUDITOR_ROWS)
+    training_rows = total - (len(pool) if has_test else 2 * size)
     if size < LEAST_AUDITOR_ROWS or training_rows < LEAST_TRAINER_ROWS * trainer_count:
         raise TooLarge(
-            f"Too few rows: {len(rows)} in {rows.name}. The auditor needs {2 * LEAST_AUDITOR_ROWS} "
-            f"({'in `test`' if test else 'two fifths of the rows at most'}), and each of {trainer_count} "
-            f"trainers {LEAST_TRAINER_ROWS}."
+            f"Too few rows: {total} in {', '.join(name for name, _ in sizes)}. The auditor needs "
+            f"{2 * LEAST_AUDITOR_ROWS} ({'in `test`' if has_test else 'two fifths of the rows at most'}), "
+            f"and each of {trainer_count} trainers {LEAST_TRAINER_ROWS}."
         )
     verification = stratified(pool, strata, size, rng)
     rest = np.setdiff1d(pool, verification)
-    certification = rest if test else stratified(rest, strata, size, rng)
-    training = np.setdiff1d(np.arange(len(rows)), np.union1d(verification, certification))
+    certification = rest if has_test else stratified(rest, strata, size, rng)
+    training = np.setdiff1d(np.arange(total), np.union1d(verification, certification))
     for index, name in enumerate(label.classes):
         if not all((strata[part] == index).any() for part in (verification, certification, training)):
             count = (strata == index).sum()
@@ -67,19 +91,16 @@ def share_out(
                 "Merge it with `merge`."
             )
 
-    if len(files) == 1:
+    if files == 1:
         sites = _among(training, strata, trainers, alpha, rng)
     else:
-        sites = [training[file_of[training] == index] for index in range(len(files))]
-    for table, site in zip(files, sites, strict=False):
+        sites = [training[file_of[training] == index] for index in range(files)]
+    for (name, _), site in zip(sizes, sites, strict=False):
         if len(site) < LEAST_TRAINER_ROWS:
             raise BadTable(
-                f"Too few rows: {table.name} leaves its trainer {len(site)}, and a trainer needs {LEAST_TRAINER_ROWS}."
+                f"Too few rows: {name} leaves its trainer {len(site)}, and a trainer needs {LEAST_TRAINER_ROWS}."
             )
-
-    return Shares(
-        schema, group, rows.take(verification), rows.take(certification), [rows.take(s) for s in sites], notes
-    )
+    return [verification, certification, *sites]
 
 
 def _drafted_and_checked(tables: list[Table], choices: Choices) -> tuple[Schema, str | None, list[Table], list[str]]:

@@ -3,17 +3,18 @@
 import json
 from dataclasses import replace
 
+import safetensors.numpy
+
 from fedledger.auditor.approval import approve
 from fedledger.auditor.loop import DecidingAuditorLoop
 from fedledger.coordinator.loop import OwnerLoop
 from fedledger.coordinator.proposing import propose
-from fedledger.coordinator.publishing import publish
+from fedledger.coordinator.publishing import certified_weights, publish
 from fedledger.files import write_private
 from fedledger.participant import membership
 from fedledger.protocol.task import Admission, Phase, Policy, Role
 from fedledger.protocol.units import WHOLE
 from fedledger.runtime.connection import Connection
-from fedledger.runtime.home import NodeConfig
 from fedledger.runtime.keys import Keys
 from fedledger.runtime.role_loop import RoleLoop
 from fedledger.runtime.view import TaskView, latest_task_of
@@ -45,6 +46,7 @@ class Steps:
             min_trainers=min(Policy.min_trainers, honest),
             min_verifiers=min(Policy.min_verifiers, terms.verifiers),
             min_phase_seconds=min(Policy.min_phase_seconds, terms.phase_seconds),
+            max_epsilon=int(1000 * terms.epsilon) and max(Policy.max_epsilon, int(1000 * terms.epsilon)),
             min_quality=round(WHOLE * request.min_quality),
             min_robustness=round(WHOLE * request.min_robustness),
             max_group_gap=round(WHOLE * request.max_group_gap),
@@ -57,22 +59,23 @@ class Steps:
 
     def propose(self) -> None:
         if not self._task():
-            propose(self._connection, self._keys, self._plan.task)
+            propose(self._connection, self._keys, self._plan.task, self._plan.request.node.code)
 
     def approve(self) -> None:
         if (view := self._view()).progress.phase == Phase.PROPOSED:
             verifiers = [self._address(party) for party in self._plan.with_role(Role.VERIFIER)]
             verification, certification = map(self._run.auditor_rows, ("verification", "certification"))
-            approve(view, self._keys, verifiers, verification, certification, NodeConfig())
+            approve(view, self._keys, verifiers, verification, certification, self._run.node_of(None))
 
     def join(self) -> None:
         assert self._party
         if (view := self._view()).progress.phase != Phase.ENROLLING or view.member(self._keys.address).staked:
             return
+        node = self._run.node_of(self._party)
         if self._party.role == Role.VERIFIER:
-            verifier.join(view, self._keys, NodeConfig())
+            verifier.join(view, self._keys, node)
         else:
-            joining.join(view, self._keys, NodeConfig(data=(rows := self._run.rows_of(self._party))), rows)
+            joining.join(view, self._keys, node, node.data)
 
     def take_part(self) -> None:
         if not (self._party and self._party.fault in _ABSENT):
@@ -87,6 +90,8 @@ class Steps:
             and view.progress.phase == Phase.CERTIFIED
         ):
             publish(view, self._keys)
+            if self._plan.request.node.code:
+                write_private(self._run.weights_file, safetensors.numpy.save(certified_weights(view, self._keys)))
         membership.withdraw(view, self._keys)
 
     def compare(self) -> None:
@@ -98,15 +103,11 @@ class Steps:
             return DecidingAuditorLoop(*seat)
         if party.role == Role.OWNER:
             return cheats.CheatingOwner(*seat) if party.fault else OwnerLoop(*seat)
-        if not party.fault:
-            return VerifierLoop(*seat) if party.role == Role.VERIFIER else TrainerLoop(*seat)
-        cheat = cheats.CheatingVerifier(*seat) if party.role == Role.VERIFIER else cheats.CheatingTrainer(*seat)
-        cheat.fault = party.fault
-        if isinstance(cheat, cheats.CheatingTrainer):
-            cheat.honest_files = [
-                self._run.rows_of(other) for other in self._plan.with_role(Role.TRAINER) if not other.fault
-            ]
-        return cheat
+        if party.role == Role.VERIFIER:
+            return cheats.CheatingVerifier(*seat, party.fault) if party.fault else VerifierLoop(*seat)
+        trainer = cheats.CheatingTrainer(*seat, party.fault, self._run) if party.fault else TrainerLoop(*seat)
+        trainer.noise_secret = self._run.noise_secret(party)
+        return trainer
 
     def _address(self, party: Party) -> str:
         return self._run.home_of(party).address()

@@ -1,6 +1,6 @@
 """Turns a table into the numbers that a schema describes. Each column is read as its entry there says."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,10 @@ class Dataset:
 
     def take(self, rows: NDArray[Any]) -> "Dataset":
         return Dataset(self.features[rows], self.targets[rows])
+
+    @classmethod
+    def stack(cls, parts: Sequence["Dataset"]) -> "Dataset":
+        return cls(np.concatenate([part.features for part in parts]), np.concatenate([part.targets for part in parts]))
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return {"features": np.ascontiguousarray(self.features), "targets": np.ascontiguousarray(self.targets)}

@@ -27,4 +27,4 @@ def test_a_family_and_a_rule_are_added_without_editing_any_module(tmp_path):
     assert "a funnel of six" in (tmp_path / "dossier.html").read_text()
 
     # Without the package an audit cannot replay, and must blame nobody.
-    assert "There is no model family 'funnel' here" in run("auditor", "audit", *home, status=2).stderr
+    assert "There is no scoring rule '99' here" in run("auditor", "audit", *home, status=2).stderr

@@ -24,8 +24,8 @@ class Even(Rule):
     def train(self, learner, weights, examples, config, stream):
         return train(learner, weights, examples, config, stream)
 
-    def judge(self, learner, verification, noisy):
+    def judge(self, learner, verification, epsilon):
         return self
 
-    def verdict(self, model, previous, updates, config, slack=1):
-        return Verdict(0, tuple(Entry(self.parameters.score, WHOLE) for _ in updates))
+    def verdict(self, model, previous, updates, config, slack=1, pasts=()):
+        return Verdict(0, tuple(Entry(self.parameters.score, WHOLE // 3) for _ in updates))

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import fedledger
+from fedledger.participant.status import status_of
 from fedledger.protocol.errors import BadBlob, BadInput, CheckFailed, Reverted
 from fedledger.protocol.units import ETHER
 from fedledger.runtime.blobs import TaskBlobs
@@ -17,7 +18,7 @@ from fedledger.runtime.home import Home
 from fedledger.runtime.keys import development_keys
 from fedledger.runtime.view import TaskView
 from fedledger.simulation.demo_data import breast_cancer
-from tests.commands import call, call_json, run
+from tests.commands import call, call_json, run, run_json
 
 
 def predicted(demo, *flags, rows=None):
@@ -31,6 +32,33 @@ def test_honest_clinics_are_paid_and_the_poisoner_is_slashed(demo):
     assert poisoner["balance_change"] < -ETHER
     assert demo.printed["metrics"]["accuracy"] > 0.93
     assert len(demo.printed["baselines"]) == 7
+
+
+def shows_why_to_govern(printed):
+    accuracy, others = printed["metrics"]["accuracy"], printed["baselines"]
+    assert printed["epsilon"] == 8
+    assert all(all(record["scores"][:4]) and not record["scores"][4] for record in printed["rounds"])
+    assert others["plain averaging of all trainers"] < 0.6 and accuracy > 0.93
+    assert all(others[f"Clinic {number} alone"] < accuracy for number in (1, 2, 3, 4)), (accuracy, others)
+
+
+def test_the_demo_shows_why_to_govern(demo):
+    shows_why_to_govern(demo.printed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2, 3, 4])
+def test_and_does_so_on_other_seeds(seed, tmp_path):
+    shows_why_to_govern(run_json("demo", "--seed", seed, "--home", tmp_path))
+
+
+def test_a_trainer_sees_each_rounds_result_in_words(demo):
+    with connect(Home(demo.home)) as connection:
+        view, parties = TaskView(connection), demo.printed["trainers"]
+        clinic, poisoner = (status_of(view, parties[seat]["address"]).you.rounds for seat in (0, 4))
+    assert [result.round for result in clinic] == list(range(1, 11))
+    assert sum(result.pay for result in clinic) == parties[0]["reward"]
+    assert ["not paid: it fitted wrong labels" in result.describe() for result in poisoner] == [True] * 3
 
 
 def test_everyone_has_taken_their_money_out(demo):
@@ -125,7 +153,8 @@ def test_no_row_and_no_unpublished_weight_is_in_the_clear(demo):
         return [*texts, wads, *(struct.pack(f"<{len(numbers)}{kind}", *numbers) for kind in "fd")]
 
     needles = [needle for row in breast_cancer().iloc[:, :4].to_numpy() for needle in spellings(row)]
-    needles += [needle for weights in tensors for needle in spellings(weights["layers.0.weight"][0, :4].tolist())]
+    firsts = (weights["layers.0.weight"][0, :4] for weights in tensors)
+    needles += [needle for first in firsts if first.any() for needle in spellings(first.tolist())]
     everything = b"".join(haystack)
     assert len(names) > 50
     assert b"malignant" in everything, "the search does see the public spec"

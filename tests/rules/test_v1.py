@@ -5,7 +5,7 @@ from benchmarks.tables import shares_of
 
 
 def federation(name, family="mlp", alpha=None, rounds=6):
-    return Federation(shares_of(name, 6, alpha, seed=7), family, seed=7, rounds=rounds)
+    return Federation(shares_of(name, 6, alpha, seed=7), family, seed=7, rounds=rounds, epsilon=0, rule=1)
 
 
 @pytest.mark.parametrize("family", ["linear", "mlp", "svm"])

@@ -7,13 +7,13 @@ from fedledger.coordinator import proposing
 from fedledger.protocol import format1
 from fedledger.protocol.spec import RuleChoice
 from fedledger.rules import standard
-from fedledger.rules.v1 import RuleV1
+from fedledger.rules.v2 import RuleV2
 from fedledger.runtime.blobs import TaskBlobs
 from tests.consortium import Consortium
 
 
-class MixingLonger(RuleV1.Parameters):
-    mixing_steps: int = 30
+class MixingLonger(RuleV2.Parameters):
+    mixing_steps: int = 90
 
 
 def test_version_1_is_frozen():
@@ -21,14 +21,14 @@ def test_version_1_is_frozen():
 
 
 def test_an_audit_follows_the_spec_and_not_the_defaults(demo, monkeypatch):
-    monkeypatch.setattr(RuleV1, "Parameters", MixingLonger)
-    assert standard(1).parameters["mixing_steps"] == 30
+    monkeypatch.setattr(RuleV2, "Parameters", MixingLonger)
+    assert standard(2).parameters["mixing_steps"] == 90
     assert fedledger.Auditor(demo.home).audit().passed
 
 
 def test_the_recorded_parameters_do_decide_the_scores(demo, monkeypatch):
     recorded = TaskBlobs.spec.func
-    other = RuleChoice(version=1, parameters=MixingLonger().model_dump())
+    other = RuleChoice(version=2, parameters=MixingLonger().model_dump())
     monkeypatch.setattr(TaskBlobs, "spec", property(lambda self: recorded(self).model_copy(update={"rule": other})))
     assert [check.number for check in fedledger.Auditor(demo.home).audit().checks if check.outcome == "failed"] == [8]
 

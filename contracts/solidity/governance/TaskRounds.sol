@@ -198,7 +198,7 @@ abstract contract TaskRounds is TaskDisputes {
         }
     }
 
-    /// @dev A trainer's share of the reward is its weight in the new model, rounded down. The rest stays in escrow.
+    /// @dev A trainer's share of the reward is its share of the scores, rounded down. The rest stays in escrow.
     function _payTrainers(uint256 id, Task storage task, Verdicts.Tally memory tally) private returns (uint96 total) {
         uint256 submitted = task.progress.submitted;
         uint256 reward = task.terms.roundReward;

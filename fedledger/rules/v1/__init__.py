@@ -16,6 +16,6 @@ class RuleV1(Rule):
     ) -> Weights:
         return training.train(learner, weights, examples, config, stream)
 
-    def judge(self, learner: Learner, verification: Examples, noisy: bool) -> Judge:
+    def judge(self, learner: Learner, verification: Examples, epsilon: float) -> Judge:
         assert isinstance(self.parameters, parameters.Parameters)
-        return Judge(self.parameters, learner, verification, noisy)
+        return Judge(self.parameters, learner, verification, bool(epsilon))

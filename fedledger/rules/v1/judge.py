@@ -1,6 +1,6 @@
 """The verifiers' rule: what each update is worth, judged on the verification set. docs/scoring.md gives the reasons."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,6 +15,7 @@ from fedledger.protocol.aggregation import Weights, same_layout
 from fedledger.protocol.task import MAX_TRAINERS
 from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import LEAST_ROWS_TO_PUNISH, Entry, Reason, Verdict
+from fedledger.rules.base import Past
 from fedledger.rules.v1.objectives import objective_for
 from fedledger.rules.v1.parameters import Parameters
 from fedledger.rules.v1.training import train
@@ -53,6 +54,7 @@ class Judge:
         updates: Iterable[Weights | Reason],
         config: TrainConfig,
         slack: float = 1,
+        pasts: Sequence[Past] = (),
     ) -> Verdict:
         learner = self._learner
         vector = learner.vector(model)

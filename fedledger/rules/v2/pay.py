@@ -1,0 +1,52 @@
+"""Each trainer's credit, which is its share of a round's pay. All that it remembers is on the chain."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from fedledger.protocol.verdict import Reason
+from fedledger.rules.base import Past
+from fedledger.rules.v2.parameters import Parameters
+from fedledger.rules.v2.trial import Result
+
+_SIZE_POWER = 0.1  # evidence grows with a site's rows, and so should its pay, a little
+_LUCK = 2.5  # by this much the evidence of two equal sites may well differ
+
+
+def is_on_trial(past: Past) -> bool:
+    """A trainer's first update is a trial, and so is each that follows one with no weight."""
+    return not next((entry.clip for entry in reversed(past) if entry.reason != Reason.UNAVAILABLE), 0)
+
+
+def credit_of(past: Past) -> float:
+    """A trainer keeps the share with which it was first paid."""
+    return next((entry.score for entry in past if entry.score), 0)
+
+
+def credits_of(
+    pasts: Sequence[Past], trials: Mapping[int, Result], rivals: Sequence[Result], limits: Parameters
+) -> list[float]:
+    """For each update. `trials` has those that did not fail, and they are measured against the best of `rivals`."""
+    credits = list(map(credit_of, pasts))
+    usual = statistics.median([credit for credit in credits if credit] or [1])
+    best_agreement = max([1e-6, *(result.agreement for result in rivals)])
+    best_evidence = max([1, *(result.evidence for result in rivals)])
+    # Where even the best trial hardly shows through the noise, differences are luck.
+    least = float(np.clip((_LUCK / best_evidence) ** 3, limits.least_credit, 1))
+    for index, result in trials.items():
+        is_retake = any(entry.reason != Reason.UNAVAILABLE for entry in pasts[index])
+        if credits[index]:
+            credits[index] = credits[index] if result.clears(limits) else min(credits[index], least * usual)
+        elif is_retake or not result.clears(limits):
+            credits[index] = least * usual  # by its second try, a trainer has seen a model that it could copy from
+        else:
+            credits[index] = max(least, _worth(result, best_agreement, best_evidence, limits)) * usual
+    return credits
+
+
+def _worth(result: Result, best_agreement: float, best_evidence: float, limits: Parameters) -> float:
+    quality = np.interp(result.agreement / best_agreement, (0, limits.nearly_best, 1), (0, 0.9, 1))
+    certainty = np.interp(result.evidence, (limits.least_evidence, limits.full_evidence), (0, 1))
+    within_luck = np.interp(best_evidence - result.evidence, (_LUCK, _LUCK + 1.5), (0.9, 0))
+    return float(max(within_luck, quality * certainty * (result.evidence / best_evidence) ** _SIZE_POWER))

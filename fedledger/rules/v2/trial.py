@@ -1,0 +1,121 @@
+"""The trial: what a step from the untrained model says about the rows behind it.
+
+From a trained model, a true site with an odd mix of patients can pull as a poisoner does. From the untrained one, true
+rows lead towards the truth and wrong labels away from it. So only a trial sets pay, and only a trial gives a strike.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor
+
+from fedledger.models.training import TrainConfig
+from fedledger.protocol.spec import Recipe
+from fedledger.protocol.verdict import LEAST_ROWS_TO_PUNISH, STRIKES_TO_FLAG, Reason
+from fedledger.rules.base import Past
+from fedledger.rules.v2.bench import Bench, cosine, length_of
+from fedledger.rules.v2.parameters import Parameters
+
+_MOST_OFFSET_NUMBERS = 2**25
+_TAME_PACE = 2  # times the default recipe's
+_TAME_OUTPUTS = 3  # times the reference step's
+_REHEARSALS = 4
+
+
+@dataclass(frozen=True)
+class Result:
+    agreement: float
+    """The correlation of the step's effect with the truth."""
+    evidence: float
+    wrong_agreement: float
+    """The same two for the wrong labels that explain it best, beyond what the truth explains."""
+    wrong_evidence: float
+    effect: float
+    """How far it moves the outputs."""
+    length: float
+
+    def clears(self, limits: Parameters) -> bool:
+        """Whether it leans far enough towards the truth for its trainer's steps to be merged."""
+        return self.evidence >= limits.merging_evidence and self.wrong_evidence <= 0
+
+
+class Trial:
+    def __init__(self, bench: Bench, config: TrainConfig) -> None:
+        self._bench, self._config, self._untrained = bench, config, bench.learner.untrained
+        self._start = bench.learner.vector(self._untrained)
+        self._shape = bench.shape(self._start)
+        self._offsets = self._offset_directions()
+        self._slope = length_of(self._without_offsets(bench.ascent(self._start)))
+
+    def result(self, step: Tensor) -> Result:
+        """The better reading of two, since raising one class for all rows also moves a network's outputs unevenly."""
+        readings = map(self._reading, (step, self._without_offsets(step)))
+        return replace(max(readings, key=lambda result: result.evidence), length=length_of(step))
+
+    @cached_property
+    def reference(self) -> Result:
+        return self.result(self._bench.reference(self._untrained, self._config))
+
+    def outcome(self, result: Result, past: Past, limits: Parameters, slack: float) -> Reason:
+        if result.wrong_evidence >= limits.poison_evidence * slack and result.wrong_agreement > 0:
+            strikes = [entry.reason for entry in past if entry.reason != Reason.UNAVAILABLE][1 - STRIKES_TO_FLAG :]
+            is_last = strikes == [Reason.HARMFUL] * (STRIKES_TO_FLAG - 1)
+            is_plain = result.wrong_agreement >= limits.poison_agreement * slack * self.reference.agreement and (
+                not is_last or result.wrong_evidence >= limits.last_strike_evidence * slack
+            )
+            return Reason.HARMFUL if is_plain and self._may_strike(result) else Reason.OPPOSED
+        # A site of a dozen rows sends little but its noise, and cannot be blamed for that.
+        noise, spread = self._bench.noise(self._config), 1 + 3 / (2 * self._bench.trained_numbers) ** 0.5
+        is_small_site = noise / spread**2 <= result.length * slack <= noise * spread
+        return (
+            Reason.ACCEPTED if is_small_site or result.evidence >= limits.least_evidence * slack else Reason.UNHELPFUL
+        )
+
+    def _may_strike(self, result: Result) -> bool:
+        """Not where training swings about, which could turn true rows against the truth."""
+        is_runaway = not self._bench.epsilon and result.effect > _TAME_OUTPUTS * self.reference.effect
+        return not is_runaway and self._is_safe_for_true_rows
+
+    @cached_property
+    def _is_safe_for_true_rows(self) -> bool:
+        recipe, usual = self._config.recipe, Recipe()
+        if len(self._bench.examples) < LEAST_ROWS_TO_PUNISH or (
+            recipe.learning_rate * recipe.max_gradient > _TAME_PACE * usual.learning_rate * usual.max_gradient
+        ):
+            return False
+        parts = (slice(first, None, _REHEARSALS) for first in range(_REHEARSALS))
+        rehearsals = (self.result(self._bench.reference(self._untrained, self._config, part)) for part in parts)
+        return all(result.agreement > 0 for result in (self.reference, *rehearsals))
+
+    def _reading(self, step: Tensor) -> Result:
+        bench, length = self._bench, length_of(step)
+        effect = bench.shape(self._start + step) - self._shape
+        # A long step ends on a steeper slope, where chance alone gains more.
+        slope = max(self._slope, length_of(self._without_offsets(bench.ascent(self._start + step))))
+        gains = (bench.truth.T.double() @ effect.double()).cpu().numpy()
+        agreement, evidence = cosine(effect, bench.truth), bench.evidence(gains.trace(), slope, length)
+        if len(gains) <= 2:
+            return Result(agreement, evidence, -agreement, -evidence, length_of(effect), length)
+        # Among more classes, wrong labels cannot reverse the agreement. They agree with another order of the classes.
+        _, order = linear_sum_assignment(gains.T, maximize=True)
+        excess = (gains.T[range(len(gains)), order].sum() - gains.trace()) / 2**0.5
+        luck = 0.8 * math.lgamma(len(gains) + 1) ** 0.5
+        wrong = cosine(effect, bench.truth[:, order]) - 2 * max(0, agreement)
+        return Result(
+            agreement, evidence, wrong, bench.evidence(excess, slope, length) - luck, length_of(effect), length
+        )
+
+    def _offset_directions(self) -> Tensor:
+        """An orthonormal basis of the steps that raise one output for all rows."""
+        means = self._bench.outputs(self._start).mean(dim=0)
+        if len(means) * len(self._start) > _MOST_OFFSET_NUMBERS:
+            return self._start.new_zeros(len(self._start), 0)
+        slopes = torch.stack([self._bench.learner.gradient(mean) for mean in means], dim=1).nan_to_num(0, 0, 0)
+        basis: Tensor = torch.linalg.qr(slopes[:, slopes.any(dim=0)])[0]
+        return basis
+
+    def _without_offsets(self, step: Tensor) -> Tensor:
+        return step - self._offsets @ (step @ self._offsets)

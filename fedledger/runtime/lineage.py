@@ -1,0 +1,26 @@
+"""The privacy of a task's model, which also holds what the tasks before it learnt."""
+
+from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.view import TaskView
+
+
+def privacy_of(view: TaskView) -> str:
+    budgets = {view.id: view.summary.terms.epsilon / 1000}
+    link = view
+    while (earlier := TaskBlobs(link, view.connection.store.get).spec.predecessor) and 0 < earlier < link.id:
+        link = TaskView(view.connection, earlier)
+        budgets[earlier] = link.summary.terms.epsilon / 1000
+    own = budgets.pop(view.id)
+    if not own:
+        return (
+            "No noise is added. Whoever reads an update or the model may learn who is in a file, and even whole rows."
+        )
+    stated = f"Differential privacy for each row, with ε = {own:g} over the whole task and δ at most 1e-5."
+    if plain := [task for task, budget in budgets.items() if not budget]:
+        return (
+            f"{stated} Its model builds on task {plain[0]}, which added no noise: that task's rows have no guarantee."
+        )
+    if budgets:
+        tasks, total = ", ".join(map(str, sorted(budgets))), own + sum(budgets.values())
+        return f"{stated} Its model builds on task {tasks}: a row that was in each has ε = {total:g} in all."
+    return stated
