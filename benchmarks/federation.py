@@ -34,6 +34,7 @@ class Outcome:
     zeroed: float
     """The share of honest updates that scored nothing."""
     pasts: list
+    rows: list
 
 
 class Federation:
@@ -112,7 +113,14 @@ class Federation:
             zeroed += [share == 0 for seat, share in zip(roster, shares, strict=True) if seat < honest]
             model, previous = new_model, model
         return Outcome(
-            model, self.quality(model), self.backdoor_success(model), pay, punished_in, np.mean(zeroed), pasts
+            model,
+            self.quality(model),
+            self.backdoor_success(model),
+            pay,
+            punished_in,
+            np.mean(zeroed),
+            pasts,
+            list(map(len, sites)),
         )
 
     def train(self, learner, model, examples, config, seat):

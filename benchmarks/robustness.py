@@ -22,8 +22,8 @@ TABLES = ("digits", "cancer", "diabetes", "heart")
 FAMILIES = ("mlp", "linear", "svm")
 SPLITS = (None, 0.5, 0.1)
 SEEDS = range(100, 102)  # the rule was tuned on seeds below 100
-COMPARED_EVERY = 5
-ECHOES = ("replay", "copy-noisy")
+COMPARED_EVERY = 7
+TELLING_ROWS = 40
 OURS, ALONE = "fedledger", "verification set alone"
 
 
@@ -42,11 +42,11 @@ def cases():
     for row, name in enumerate(available(TABLES)):
         for index, (family, alpha) in enumerate(product(FAMILIES, SPLITS)):
             yield Case(name, family, alpha, (10, 4, 30)[(index + index // 3 + row) % 3], offsets=alpha is None)
-        others = [fault for fault in LEARNING_FAULTS if fault not in (*ECHOES, "flip", "backdoor")]
-        for index, fault in enumerate(others + [*ECHOES, "flip", "backdoor"] * 3):
+        others = [fault for fault in LEARNING_FAULTS if fault not in ("flip", "backdoor")]
+        for index, fault in enumerate(others + ["flip", "backdoor"] * 3):
             family = FAMILIES[(index + row) % 3]
             trainers = (10, 4, 10, 30, 10)[(index + 2 * row) % 5]
-            share = 0.3 if fault in ECHOES else (0.3, 0.5, 0.7)[(index // 3 + row) % 3]
+            share = (0.3, 0.5, 0.7)[(index // 3 + row) % 3]
             yield Case(name, family, SPLITS[(index // 2 + row) % 3], trainers, fault, share)
 
 
@@ -78,31 +78,42 @@ def figures(results, rule):
         gaps[case] = np.mean([oracle.quality - outcomes[rule].quality for outcomes, oracle, _ in by_seed])
         for outcomes, oracle, honest in by_seed:
             outcome = outcomes[rule]
-            if case.fault not in (None, "nan"):
-                lists["echo" if case.fault in ECHOES else "pay"].append(
-                    outcome.pay[honest:].sum() / (outcome.pay.sum() or 1)
-                )
+            if case.fault:
+                cheats_pay = outcome.pay[honest:].sum() / (outcome.pay.sum() or 1)
+                lists[case.fault, "pay"].append(cheats_pay)
+                lists[case.fault, "share"].append(1 - honest / len(outcome.pay))
             if case.fault == "backdoor":
                 lists["backdoor"].append(outcome.backdoor / 100)
                 lists["no attack"].append(oracle.backdoor / 100)
             if case.fault == "flip":
-                lists["caught"] += [outcome.punished_in.get(seat, 99) <= 5 for seat in range(honest, len(outcome.pay))]
+                for seat in range(honest, len(outcome.pay)):
+                    kinds = ["caught"] + ["caught, large"] * (outcome.rows[seat] >= TELLING_ROWS)
+                    for kind in kinds:
+                        lists[kind].append(outcome.punished_in.get(seat, 99) <= 5)
             lists["wronged"] += [seat in outcome.punished_in for seat in range(honest)]
             lists["zeroed"] += [] if case.fault else [outcome.zeroed]
+            lists["zeroed, even"] += (
+                [outcome.zeroed] if not case.fault and (not case.alpha or case.table == "heart") else []
+            )
+    by_fault = {fault: np.mean(lists[fault, "pay"]) for fault in LEARNING_FAULTS if (fault, "pay") in lists}
+    lists["pay"] = [pay for fault, pay in by_fault.items() if fault != "alie"]
+    lists["pay, no backdoor"] = [pay for fault, pay in by_fault.items() if not fault.startswith(("alie", "backdoor"))]
     calm, faulty = ([gap for case, gap in gaps.items() if bool(case.fault) == kind] for kind in (False, True))
     share = defaultdict(str, {name: f"{np.mean(values):.1%}" for name, values in lists.items() if values})
     found = {
         "all honest: mean / worst gap": f"{np.mean(calm):.1f} / {max(calm):.1f}",
         "with faults: mean / worst gap": f"{np.mean(faulty):.1f} / {max(faulty):.1f}",
-        "faulty trainers' share of pay": share["pay"],
-        "the same for replays and noisy copies": share["echo"],
+        "cheats' share of pay, mean over the faults but ALIE": share["pay"],
+        "the same without backdoors, which never lower pay": share["pay, no backdoor"],
         "backdoor success": share["backdoor"],
         "backdoor success with no attack": share["no attack"],
         "honest trainers punished": f"{sum(lists['wronged'])} of {len(lists['wronged']):,}",
         "flippers punished within 5 rounds": share["caught"],
-        "honest updates that score zero": share["zeroed"],
+        f"the same for flippers of {TELLING_ROWS} rows or more": share["caught, large"],
+        "honest updates unpaid in honest tasks": share["zeroed"],
+        "the same on even splits and the real hospitals": share["zeroed, even"],
     }
-    return found, gaps
+    return found, gaps, [[fault, share[fault, "share"], share[fault, "pay"]] for fault in by_fault]
 
 
 def collect():
@@ -132,7 +143,7 @@ def run():
         for measure in columns[OURS]
         if _applies("FedAvg", measure)
     ]
-    ours, gaps = figures(results, OURS)
+    ours, gaps, by_fault = figures(results, OURS)
     worst = [
         [
             case.table,
@@ -148,6 +159,7 @@ def run():
     return "\n\n".join(
         [
             table([f"all {len(results)} cases", OURS], ours.items()),
+            table(["fault", "cheats' share of the seats", "of the pay"], by_fault),
             table([f"{len(compared)} of them, one seed", *columns], rows),
             table(["our worst cases", "family", "split", "trainers", "fault", "faulty", "gap"], worst),
         ]
@@ -158,11 +170,7 @@ def _applies(rule, measure):
     """Only ours punishes, and training alone pays nobody."""
     if rule == OURS:
         return True
-    return (
-        "gap" in measure
-        or measure == "backdoor success"
-        or (rule != ALONE and ("pay" in measure or "replays" in measure))
-    )
+    return "gap" in measure or measure == "backdoor success" or (rule != ALONE and "share of pay" in measure)
 
 
 if __name__ == "__main__":

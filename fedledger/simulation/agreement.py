@@ -14,6 +14,8 @@ from fedledger.tables.evidence import ColumnEvidence, People
 from fedledger.tables.numbers import is_number
 from fedledger.tables.table import Table
 
+_MOST_NOTES = 4
+
 
 def compare_sites(tables: Sequence[Table], choices: Choices) -> list[str]:
     """Checks each file, column by column, against the most typical one. Returns notes, or refuses."""
@@ -39,7 +41,15 @@ def compare_sites(tables: Sequence[Table], choices: Choices) -> list[str]:
             _compare_categories(findings, evidence)
     for found in findings:
         found.raise_refusals("the other files")
-    return [note for found in findings for note in found.notes]
+    # One unit is seldom wrong in many columns at once.
+    many = "{}: {} columns' medians lie far from the other files'. Check that its patients really differ so."
+    return [
+        note
+        for found in findings
+        for note in (
+            found.notes if len(found.notes) <= _MOST_NOTES else [many.format(found.table.name, len(found.notes))]
+        )
+    ]
 
 
 def compare_labels(tables: Sequence[Table], label: Label) -> list[str]:

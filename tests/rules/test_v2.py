@@ -10,7 +10,7 @@ from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import aggregate
 from fedledger.protocol.schema import Label, Schema
 from fedledger.protocol.spec import Architecture, Recipe, Spec
-from fedledger.protocol.verdict import Reason
+from fedledger.protocol.verdict import Entry, Reason
 from fedledger.rules.v2.training import train
 from fedledger.tables.encoding import Dataset
 
@@ -105,12 +105,11 @@ def test_sites_that_train_in_their_own_ways_are_paid_alike():
 
 def test_a_small_share_is_not_the_whole_reward_when_the_others_fail():
     cancer = federation("cancer", "linear")
-    cancer.sites[0] = cancer.sites[0].take(np.arange(2))
-    pasts, config = cancer.run().pasts, TrainConfig(Recipe(), 7, 20, 0)
+    pasts, config = [[Entry(score, 1)] for score in (100, 3300, 3300, 3300)], TrainConfig(Recipe(), 2, 20, 0)
     judge = cancer.rule.judge(cancer.learner, cancer.learner.examples(cancer.verification), 8)
     update = cancer.train(cancer.learner, cancer.initial, cancer.learner.examples(cancer.sites[0]), config, 0)
     verdict = judge.verdict(cancer.initial, None, [update, *[Reason.UNAVAILABLE] * 3], config, pasts=pasts)
-    assert 0 < verdict.pay(1000)[0] < 200
+    assert verdict.pay(1000) == [30, 0, 0, 0]
 
 
 def test_a_large_site_trains_on_all_its_rows():
@@ -140,3 +139,15 @@ def test_whole_number_tensors_cannot_be_changed_behind_the_verifiers_and_are_cer
     corrupt = sound | {"order": sound["order"][::-1].copy()}
     assert aggregate(sound, [(1, corrupt)], rule=2)["order"].tolist() == [0, 1]
     assert learner.scores(corrupt, rows) == -learner.scores(sound, rows) != 0
+
+
+@WITH_AND_WITHOUT_NOISE
+@pytest.mark.parametrize("family", FAMILIES)
+def test_large_sites_with_the_same_patients_are_no_copies_of_each_other(family, epsilon):
+    cancer, rng = federation("cancer", family, epsilon=epsilon, rounds=8), np.random.default_rng(0)
+    rows = Dataset.stack(cancer.sites)
+    drawn = (rng.choice(np.flatnonzero(rows.targets == kind), 3000) for kind in (0, 0, 1, 1))
+    cancer.sites = [
+        Dataset(site.features * rng.normal(1, 0.1, site.features.shape), site.targets) for site in map(rows.take, drawn)
+    ]
+    assert cancer.run().zeroed == 0

@@ -15,6 +15,8 @@ from fedledger.protocol.task import MAX_TRAINERS
 from fedledger.rules.v1.objectives import objective_for
 from fedledger.rules.v2.training import train
 
+_MOST_OFFSET_NUMBERS = 2**25
+
 
 class Bench:
     def __init__(self, learner: Learner, examples: Examples, epsilon: float) -> None:
@@ -40,6 +42,13 @@ class Bench:
         """The direction in which the outputs' covariance with the truth grows fastest."""
         return self.learner.gradient((self.outputs(vector) * self.truth).sum()).nan_to_num(0, 0, 0)
 
+    def offsets(self, vector: Tensor) -> Tensor:
+        """A column for each output: the step that raises it for all rows, as a site with mostly one class does."""
+        means = self.outputs(vector).mean(dim=0)
+        if len(means) * len(vector) > _MOST_OFFSET_NUMBERS:
+            return vector.new_zeros(len(vector), 0)
+        return torch.stack([self.learner.gradient(mean) for mean in means], dim=1).nan_to_num(0, 0, 0)
+
     def trained(self, model: Weights, config: TrainConfig, rows: slice = slice(None)) -> Weights:
         """What an honest trainer would send for these rows, without its noise."""
         examples = self.examples.take(rows)
@@ -63,7 +72,7 @@ class Bench:
     def evidence(self, gain: float, slope: float, length: float) -> float:
         """For a step of this length, that gained so much on a slope this steep. It is a t statistic."""
         along = gain / (slope + 1e-30)
-        across = max(length**2 - along**2, 1e-4 * length**2) / max(1, self.trained_numbers - 1)
+        across = max(length**2 - along**2, 0.1 * length**2) / max(1, self.trained_numbers - 1)
         return float(along / (across**0.5 + 1e-30))
 
     def evidence_along(self, direction: Tensor, step: Tensor) -> float:
@@ -72,6 +81,11 @@ class Bench:
 
 def length_of(vector: Tensor) -> float:
     return float(torch.linalg.vector_norm(vector, dtype=torch.float64))
+
+
+def basis_of(columns: Tensor) -> Tensor:
+    basis: Tensor = torch.linalg.qr(columns[:, columns.any(dim=0)])[0]
+    return basis
 
 
 def cosine(one: Tensor, other: Tensor) -> float:

@@ -58,13 +58,17 @@ class Judge:
         round_ = _Round(config, vector, steps, reasons, pasts or [()] * len(reasons), slack)
         if round_.standing():
             reference = bench.reference(model, config)
+            trials, yardstick = self._try(round_)
             self._refuse_echoes(round_, reference, vector - learner.vector(previous or model))
-            trials, credits = self._try(round_)
+            trials = {index: result for index, result in trials.items() if not reasons[index]}
+            credits = pay.credits_of(round_.pasts, trials, yardstick, self._limits, slack)
+            for index in round_.standing():
+                reasons[index] = Reason.ACCEPTED if credits[index] else Reason.UNHELPFUL
         if not (paid := round_.standing()):
             return Verdict(WHOLE, tuple(Entry(reason=reason) for reason in reasons))
 
         learner.load(model)
-        trusted = {index for index, result in trials.items() if result.clears(self._limits)}
+        trusted = {index for index, result in trials.items() if index in paid and result.clears(self._limits)}
         trusted |= self._unsuspected(round_, [index for index in paid if index not in trials])
         # A trial's step starts from the untrained model, so it is of use only while that is the model.
         is_untrained = torch.allclose(vector, learner.vector(learner.untrained), atol=1e-6)
@@ -100,30 +104,27 @@ class Judge:
             reasons.append(reason)
         return torch.stack(steps) if steps else vector.new_zeros(0, len(vector)), reasons
 
-    def _refuse_echoes(self, round_: _Round, reference: Tensor, last_step: Tensor) -> None:
-        limits = self._limits
-        found = echoes(self._bench, round_.model, round_.steps, [reference, last_step], limits, round_.slack)
-        for index in round_.standing():
-            # A proven site's step may well be like the last one, which it helped to make.
-            is_unproven = round_.pasts[index] and not pay.credit_of(round_.pasts[index])
-            if index in found or (
-                is_unproven and cosine(round_.steps[index], last_step) >= limits.echo_cosine * round_.slack
-            ):
-                round_.reasons[index] = Reason.DUPLICATE
+    def _try(self, round_: _Round) -> tuple[dict[int, Result], list[Result]]:
+        """The trials' results. Once others are paid, a trainer may be alone in its own, so also the reference's."""
+        tried = [index for index in round_.standing() if pay.is_on_trial(round_.pasts[index])]
+        if not tried:
+            return {}, []
+        trial = Trial(self._bench, round_.config)
+        results = {index: trial.result(round_.steps[index]) for index in tried}
+        for index, result in results.items():
+            round_.reasons[index] = trial.outcome(result, round_.pasts[index], self._limits, round_.slack)
+        return results, [trial.reference] if any(map(pay.credit_of, round_.pasts)) else []
 
-    def _try(self, round_: _Round) -> tuple[dict[int, Result], list[float]]:
-        """The trials that did not fail, and each update's credit."""
-        trials: dict[int, Result] = {}
-        rivals = []
-        if tried := [index for index in round_.standing() if pay.is_on_trial(round_.pasts[index])]:
-            trial = Trial(self._bench, round_.config)
-            for index in tried:
-                result = trial.result(round_.steps[index])
-                round_.reasons[index] = trial.outcome(result, round_.pasts[index], self._limits, round_.slack)
-                trials |= {} if round_.reasons[index] else {index: result}
-            # After the first trials, a trainer may be alone in its own. The verification set then stands for the rest.
-            rivals = [*trials.values(), *([trial.reference] if any(map(pay.credit_of, round_.pasts)) else [])]
-        return trials, pay.credits_of(round_.pasts, trials, rivals, self._limits)
+    def _refuse_echoes(self, round_: _Round, reference: Tensor, last_step: Tensor) -> None:
+        limits, steps = self._limits, round_.steps
+        copies, near = echoes(self._bench, round_.model, steps, [reference, last_step], limits, round_.slack)
+        for index in round_.standing():
+            # Honest first steps all start from the same model, and a proven site's helped to make the last one.
+            past = round_.pasts[index]
+            is_unproven = past and not pay.credit_of(past)
+            is_replay = is_unproven and cosine(steps[index], last_step) >= limits.echo_cosine * round_.slack
+            if index in copies or (past and index in near) or is_replay:
+                round_.reasons[index] = Reason.DUPLICATE
 
     def _unsuspected(self, round_: _Round, candidates: list[int]) -> set[int]:
         """Those whose steps do not undo what the model has learnt. True rows can do that too, so a trial decides."""

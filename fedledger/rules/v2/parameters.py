@@ -6,6 +6,11 @@ from fedledger.protocol.records import Record
 class Parameters(Record):
     least_evidence: float = 1.5
     """A trial with less shows nothing."""
+    clear_evidence: float = 6.0
+    """Once the best trial has this much, the sites are large enough to tell, and a trial must prove itself."""
+    proving_evidence: float = 1.75
+    retake_evidence: float = 2.25
+    """What that takes at the first try, and at a later one."""
     full_evidence: float = 3.5
     merging_evidence: float = 0.5
     """With less, a trainer stays on trial, even if it is paid."""
@@ -27,7 +32,7 @@ class Parameters(Record):
     echo_cosine: float = 0.9
     """From here on, a step may be a copy with noise added."""
     common_cosine: float = 0.6
-    """Unless it is this much like the reference step or the model's last one."""
+    """Unless it is this much like a mix of the reference step, the model's last one and a shift of its outputs."""
     noise_effect: float = 1.5
     """Or what it adds moves the outputs this many times as far as noise would."""
     clip_lengths: float = 3.0

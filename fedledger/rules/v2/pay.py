@@ -25,9 +25,10 @@ def credit_of(past: Past) -> float:
 
 
 def credits_of(
-    pasts: Sequence[Past], trials: Mapping[int, Result], rivals: Sequence[Result], limits: Parameters
+    pasts: Sequence[Past], trials: Mapping[int, Result], yardstick: list[Result], limits: Parameters, slack: float
 ) -> list[float]:
-    """For each update. `trials` has those that did not fail, and they are measured against the best of `rivals`."""
+    """For each update. Of the `trials` that did not fail, each is measured against the best, or the `yardstick`."""
+    rivals = [*trials.values(), *yardstick]
     credits = list(map(credit_of, pasts))
     usual = statistics.median([credit for credit in credits if credit] or [1])
     best_agreement = max([1e-6, *(result.agreement for result in rivals)])
@@ -36,8 +37,11 @@ def credits_of(
     least = float(np.clip((_LUCK / best_evidence) ** 3, limits.least_credit, 1))
     for index, result in trials.items():
         is_retake = any(entry.reason != Reason.UNAVAILABLE for entry in pasts[index])
+        proof = limits.retake_evidence if is_retake else limits.proving_evidence
         if credits[index]:
             credits[index] = credits[index] if result.clears(limits) else min(credits[index], least * usual)
+        elif best_evidence >= limits.clear_evidence * slack and result.evidence < proof * slack:
+            credits[index] = 0
         elif is_retake or not result.clears(limits):
             credits[index] = least * usual  # by its second try, a trainer has seen a model that it could copy from
         else:

@@ -5,6 +5,7 @@ rows lead towards the truth and wrong labels away from it. So only a trial sets 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,10 +17,9 @@ from fedledger.models.training import TrainConfig
 from fedledger.protocol.spec import Recipe
 from fedledger.protocol.verdict import LEAST_ROWS_TO_PUNISH, STRIKES_TO_FLAG, Reason
 from fedledger.rules.base import Past
-from fedledger.rules.v2.bench import Bench, cosine, length_of
+from fedledger.rules.v2.bench import Bench, basis_of, cosine, length_of
 from fedledger.rules.v2.parameters import Parameters
 
-_MOST_OFFSET_NUMBERS = 2**25
 _TAME_PACE = 2  # times the default recipe's
 _TAME_OUTPUTS = 3  # times the reference step's
 _REHEARSALS = 4
@@ -47,12 +47,12 @@ class Trial:
         self._bench, self._config, self._untrained = bench, config, bench.learner.untrained
         self._start = bench.learner.vector(self._untrained)
         self._shape = bench.shape(self._start)
-        self._offsets = self._offset_directions()
-        self._slope = length_of(self._without_offsets(bench.ascent(self._start)))
+        self._offsets = basis_of(bench.offsets(self._start))
+        self._ascent = bench.ascent(self._start)
 
     def result(self, step: Tensor) -> Result:
         """The better reading of two, since raising one class for all rows also moves a network's outputs unevenly."""
-        readings = map(self._reading, (step, self._without_offsets(step)))
+        readings = (self._reading(step, view) for view in (torch.clone, self._without_offsets))
         return replace(max(readings, key=lambda result: result.evidence), length=length_of(step))
 
     @cached_property
@@ -90,11 +90,12 @@ class Trial:
         rehearsals = (self.result(self._bench.reference(self._untrained, self._config, part)) for part in parts)
         return all(result.agreement > 0 for result in (self.reference, *rehearsals))
 
-    def _reading(self, step: Tensor) -> Result:
-        bench, length = self._bench, length_of(step)
+    def _reading(self, whole_step: Tensor, view: Callable[[Tensor], Tensor]) -> Result:
+        bench, step = self._bench, view(whole_step)
+        length = length_of(step)
         effect = bench.shape(self._start + step) - self._shape
         # A long step ends on a steeper slope, where chance alone gains more.
-        slope = max(self._slope, length_of(self._without_offsets(bench.ascent(self._start + step))))
+        slope = max(length_of(view(ascent)) for ascent in (self._ascent, bench.ascent(self._start + step)))
         gains = (bench.truth.T.double() @ effect.double()).cpu().numpy()
         agreement, evidence = cosine(effect, bench.truth), bench.evidence(gains.trace(), slope, length)
         if len(gains) <= 2:
@@ -107,15 +108,6 @@ class Trial:
         return Result(
             agreement, evidence, wrong, bench.evidence(excess, slope, length) - luck, length_of(effect), length
         )
-
-    def _offset_directions(self) -> Tensor:
-        """An orthonormal basis of the steps that raise one output for all rows."""
-        means = self._bench.outputs(self._start).mean(dim=0)
-        if len(means) * len(self._start) > _MOST_OFFSET_NUMBERS:
-            return self._start.new_zeros(len(self._start), 0)
-        slopes = torch.stack([self._bench.learner.gradient(mean) for mean in means], dim=1).nan_to_num(0, 0, 0)
-        basis: Tensor = torch.linalg.qr(slopes[:, slopes.any(dim=0)])[0]
-        return basis
 
     def _without_offsets(self, step: Tensor) -> Tensor:
         return step - self._offsets @ (step @ self._offsets)
