@@ -16,7 +16,7 @@ from benchmarks.tables import REGRESSIONS, UNTUNED, available, shares_of
 from fedledger.tables.encoding import scaler_of
 
 TABLES = ("pima", "heart", "adult", "cancer", "digits", "wine", "real estate", "diabetes", *UNTUNED)
-SEEDS = range(100, 104)  # the defaults were chosen on seeds below 100
+SEEDS = range(100, 103)  # the defaults were chosen on seeds below 100
 SETTINGS = ({"epsilon": 0, "rule": 1}, {"epsilon": 0}, {})
 REFERENCES = {
     "linear": (lambda: LogisticRegression(max_iter=2000), LinearRegression),

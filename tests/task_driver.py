@@ -34,7 +34,7 @@ class TaskDriver:
         self.trainers = [self.admitted(Role.TRAINER) for _ in range(trainers)]
         self.verifiers = [self.admitted(Role.VERIFIER) for _ in range(verifiers)]
         self.terms = Terms(
-            NO_CID, ETHER // 20, ETHER // 200, rounds, verifiers, trainers, 600, ETHER, ETHER, 600, 0, ETHER
+            NO_CID, ETHER // 20, ETHER // 200, rounds, verifiers, trainers, 600, ETHER, ETHER, 600, 8000, ETHER
         )
         self.task = self.tasks.open_task(self.owner, self.terms)
         approval = Approval(NO_CID, NO_CID, bytes(32), "")

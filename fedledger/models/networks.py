@@ -18,6 +18,7 @@ from fedledger.tables.encoding import scaler_of
 _ROWS_AT_ONCE = 8192
 _MOST_PROBED_FEATURES = 500
 _EXTREME_SCALES = 4
+_PACE_FOR_MANY_CLASSES = 2.5
 _ROW_GRADIENT = 0.35  # of the length of a typical row
 
 
@@ -52,6 +53,8 @@ class NetworkLearner(Learner):
         network = _Dense(sizes, spec.seed)
         if spec.rule.version > 1:  # noisy training would spend its first rounds on unlearning random outputs
             network.layers[-1].get_parameter("weight").data.zero_()
+        if len(label.classes) > 2:  # each row then moves only a few of the outputs
+            self.private_pace = _PACE_FOR_MANY_CLASSES
         self.row_gradient = _ROW_GRADIENT * (len(spec.data.columns) + 1) ** 0.5
         super().__init__(network, self._loss(bool(label.classes), class_weights), label, device)
         self._dense_layers, self._class_weights = list(network.layers), class_weights

@@ -18,7 +18,7 @@ from fedledger.protocol.aggregation import Weights, digest
 
 FULL_RATE_ROWS = 333
 """A smaller site takes shorter steps in proportion, so that no site's update holds more noise than this one's."""
-_DECAY_ROWS = 200  # weight decay is a prior, which counts for less the more rows there are
+_DECAY_ROWS = 300  # weight decay is a prior, which counts for less the more rows there are
 
 
 def train_privately(
@@ -33,7 +33,7 @@ def train_privately(
     first_steps = (randomness.uniform(rows if uses < recipe.steps else 0) * recipe.steps).astype(int)
     pace, bound = _pace(learner, config, rows), recipe.max_gradient * learner.row_gradient
     to_mean = learner.heaviest_class * recipe.steps / (uses * rows)
-    kept = max(0, 1 - pace / bound * recipe.weight_decay * _DECAY_ROWS / rows)
+    kept = max(0, 1 - pace / learner.private_pace / bound * recipe.weight_decay * _DECAY_ROWS / rows)
 
     learner.load(weights)
     position = torch.cat([parameter.detach().flatten() for parameter in learner.parameters]).double()

@@ -57,7 +57,7 @@ def read_model_file(path: Path) -> Published:
             if keccak(runtime).hex() != card.code_hash:
                 raise damaged
             shards = [archive.read(f"shards/{index}") for index in range(len(shard_addresses(runtime)))]
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, NotImplementedError, RuntimeError):
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, NotImplementedError, RuntimeError, ValueError):
         raise damaged from None
     code = ModelCode.parse(runtime, shards)
     if departures(runtime, shards, code.provenance, bytes.fromhex(card.code_hash)):

@@ -1,11 +1,12 @@
 """Whether several sites' files mean the same by their columns. A schema drafted from them all would hide it."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from fedledger.protocol.errors import BadTable
-from fedledger.protocol.schema import Category, Label, Number
+from fedledger.protocol.schema import Category, Label
 from fedledger.tables import names
 from fedledger.tables.checking import Findings, compare_numbers, compare_values
 from fedledger.tables.drafting import Choices, describe_number
@@ -15,11 +16,13 @@ from fedledger.tables.numbers import is_number
 from fedledger.tables.table import Table
 
 _MOST_NOTES = 4
+_UNLIKE_PATIENTS = 5  # by this factor a lab value may differ between the ill and the well
 
 
 def compare_sites(tables: Sequence[Table], choices: Choices) -> list[str]:
     """Checks each file, column by column, against the most typical one. Returns notes, or refuses."""
     findings = [Findings(table) for table in tables]
+    mixes = [Counter() if choices.regression else _mix(table, choices.label) for table in tables]
     headings = {key: column.name for table in tables for key, column in table.columns.items()}
     skipped = {names.key(name) for name in (*choices.drop, *([] if choices.regression else [choices.label]))}
     for heading in (heading for key, heading in headings.items() if key not in skipped):
@@ -36,7 +39,7 @@ def compare_sites(tables: Sequence[Table], choices: Choices) -> list[str]:
             for at, column in evidence.items()
             if not is_category and not column.has_words and column.holds_measurements()
         }
-        _compare_measurements(findings, measured)
+        _compare_measurements(findings, measured, mixes)
         if len(measured) < len(evidence):
             _compare_categories(findings, evidence)
     for found in findings:
@@ -72,13 +75,23 @@ def compare_labels(tables: Sequence[Table], label: Label) -> list[str]:
     return [f"No file has every class of the label {label.name!r}: {codings}. Check that they code it alike."]
 
 
-def _compare_measurements(findings: list[Findings], measured: dict[int, ColumnEvidence]) -> None:
-    described = [describe_number(column, People(np.arange(len(column.numbers)))) for column in measured.values()]
-    if standards := [number for number in described if number]:
-        middle = np.median([number.mean for number in standards])
-        standard: Number = min(standards, key=lambda number: abs(number.mean - middle))
+def _mix(table: Table, label: str) -> Counter[str]:
+    """Each class's share of the rows, in hundredths."""
+    codes, spellings = table.column(label).values()
+    counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
+    return Counter(dict(zip(spellings, (100 * counts // max(1, counts.sum())).tolist(), strict=True)))
+
+
+def _compare_measurements(
+    findings: list[Findings], measured: dict[int, ColumnEvidence], mixes: list[Counter[str]]
+) -> None:
+    described = {at: describe_number(column, People(np.arange(len(column.numbers)))) for at, column in measured.items()}
+    if standards := {at: number for at, number in described.items() if number}:
+        middle = np.median([number.mean for number in standards.values()])
+        typical = min(standards, key=lambda at: abs(standards[at].mean - middle))
         for at, column in measured.items():
-            compare_numbers(findings[at], column.measurements()[0], standard)
+            leeway = {"leeway": _UNLIKE_PATIENTS} if (mixes[at] - mixes[typical]).total() > 50 else {}
+            compare_numbers(findings[at], column.measurements()[0], standards[typical], **leeway)
 
 
 def _compare_categories(findings: list[Findings], evidence: dict[int, ColumnEvidence]) -> None:

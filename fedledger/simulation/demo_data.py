@@ -3,7 +3,7 @@
 import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
-_RARE_CASES = 3
+_RARE_CASES = 1
 
 
 def breast_cancer() -> pd.DataFrame:

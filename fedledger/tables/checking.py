@@ -11,7 +11,7 @@ from fedledger.protocol.schema import Category, Label, Number, Schema
 from fedledger.tables import names
 from fedledger.tables.encoding import MISSING, UNKNOWN, column_for, encode_labels, indices_of, numbers_of
 from fedledger.tables.missing_codes import missing_codes
-from fedledger.tables.table import Column, Table
+from fedledger.tables.table import Column, Table, column_memory
 
 _ROWS_TO_COMPARE = 10
 _NEARLY_EMPTY = 0.9
@@ -66,7 +66,8 @@ def usable_rows(table: Table, schema: Schema, group: str | None = None) -> Table
                 row = int(beyond.argmax())
                 first_problem = table.problem(row, column.name, impossibility(numbers[row], described))
             impossible |= beyond
-            table.columns[names.key(column.name)] = Column(column.name, numbers)
+            (memory := column_memory(numbers.nbytes)).write(numbers.tobytes())
+            table.columns[names.key(column.name)] = Column(column.name, np.frombuffer(memory, count=len(numbers)))
         else:
             absent = compare_values(found, column, described) == MISSING
         empty += [described.name] if absent.mean() >= _NEARLY_EMPTY else []
@@ -110,7 +111,7 @@ def impossibility(number: float, described: Number) -> str:
     return f"{number:g} is {bound} that is possible{f' in {described.unit}' if described.unit else ''}"
 
 
-def compare_numbers(found: Findings, numbers: Floats, described: Number) -> None:
+def compare_numbers(found: Findings, numbers: Floats, described: Number, leeway: float = 1.5) -> None:
     """Sites differ, and that is only noted. A measurement at several times its size is in another unit."""
     if len(present := numbers[~np.isnan(numbers)]) < _ROWS_TO_COMPARE:
         return
@@ -121,7 +122,7 @@ def compare_numbers(found: Findings, numbers: Floats, described: Number) -> None
     ratio = median / typical if typical > scale and (present > 0).mean() > 0.9 else 1
     expected = f"{described.mean:g} ± {scale:g}{f' {described.unit}' if described.unit else ''}"
     what = f"its median is {median:g}, where {expected} is expected"
-    if (distance > 4 or is_shrunk) and not 2 / 3 < ratio < 3 / 2:
+    if (distance > 4 or is_shrunk) and not 1 / leeway < ratio < leeway:
         factor = f"{ratio:.2g} times larger" if ratio > 1 else f"{1 / ratio:.2g} times smaller"
         found.refuse(described.name, f"{what}; at {factor}, it seems to be in another unit")
     elif distance > 2 or is_shrunk:

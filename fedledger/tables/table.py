@@ -4,6 +4,7 @@ Every row remembers its file and line, so that an error can name them.
 """
 
 import difflib
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -150,3 +151,8 @@ class Table:
         firsts = np.cumsum([0, *(len(table.files) for table in tables[:-1])])
         origins = [table.origins + np.array([first, 0]) for table, first in zip(tables, firsts, strict=True)]
         return cls(columns, tuple(file for table in tables for file in table.files), np.concatenate(origins))
+
+
+def column_memory(size: int = 0) -> mmap.mmap:
+    """Unlike the heap's, it goes back to the system as soon as its column has been turned into features."""
+    return mmap.mmap(-1, max(1, size), mmap.MAP_PRIVATE)

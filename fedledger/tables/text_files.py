@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from fedledger.protocol.errors import BadTable
 from fedledger.tables import layout, numbers
 from fedledger.tables.limits import require_size
-from fedledger.tables.table import Column, Marks, Table
+from fedledger.tables.table import Column, Marks, Table, column_memory
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since commas also turn up inside cells
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -109,7 +109,7 @@ def _of_width(rows: Iterator[Row], width: int, name: str) -> Iterator[Row]:
 
 def _table(name: str, header: list[str], rows: Iterator[Row]) -> Table:
     width, lines = len(header), array.array("q")
-    plain, text_rows = ([array.array(kind) for _ in header] for kind in "dq")
+    plain, text_rows = [column_memory() for _ in header], [array.array("q") for _ in header]
     texts: list[list[pa.Array]] = [[pa.array([], pa.large_string())] for _ in header]
     while piece := list(islice(rows, max(layout.SAMPLE_ROWS, _CELLS_AT_ONCE // width))):
         cells = pc.utf8_trim_whitespace(pa.array(list(chain.from_iterable(row for _, row in piece)), pa.large_string()))
@@ -117,7 +117,8 @@ def _table(name: str, header: list[str], rows: Iterator[Row]) -> Table:
         values = pc.if_else(is_plain, cells, None).cast(pa.float64()).to_numpy(zero_copy_only=False).reshape(-1, width)
         is_text = np.isnan(values) & (pc.binary_length(cells).to_numpy().reshape(-1, width) > 0)
         for place in range(width):
-            plain[place].frombytes(values[:, place].tobytes())
+            plain[place].resize(values.itemsize * (len(lines) + len(piece)))
+            plain[place].write(values[:, place].tobytes())
             if len(found := np.flatnonzero(is_text[:, place])):
                 text_rows[place].frombytes((found + len(lines)).tobytes())
                 texts[place].append(cells.take(found * width + place))
@@ -125,7 +126,11 @@ def _table(name: str, header: list[str], rows: Iterator[Row]) -> Table:
         require_size(name, len(lines), width)
     columns = [
         Column(
-            heading, np.asarray(plain[at]), np.asarray(text_rows[at]), pa.concat_arrays(texts.pop(0)), is_typed=False
+            heading,
+            np.frombuffer(plain[at], count=len(lines)),
+            np.asarray(text_rows[at]),
+            pa.concat_arrays(texts.pop(0)),
+            is_typed=False,
         )
         for at, heading in enumerate(header)
     ]

@@ -116,8 +116,8 @@ def test_a_wei_too_many(scene, event, field):
 def test_an_endorsed_model_that_is_one_bit_off(scene):
     evidence = scene.evidence
     model = TaskBlobs(evidence, scene.fetch, scene.keys.secret).model(evidence.history.round(5).digest)
-    model["layers.1.bias"] = model["layers.1.bias"].copy()
-    model["layers.1.bias"].view("u4")[0] ^= 1
+    model["layers.0.bias"] = model["layers.0.bias"].copy()
+    model["layers.0.bias"].view("u4")[0] ^= 1
     claim = {"digest": digest(model), "cid": scene.store.put(seal(MODEL, model, [evidence.summary.approval.task_key]))}
     for name in ("Posted", "Endorsed", "RoundEnded"):
         scene.edit(name, lambda args: claim, round=5)

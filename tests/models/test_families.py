@@ -23,7 +23,7 @@ FAMILIES = ["linear", "mlp", "svm"]
 
 def federation_of(frame, label, family, rounds=8):
     shares = share_out([from_frame(frame, "made up")], None, Choices(label=label, regression=label == "days"))
-    return Federation(shares, family, seed=0, rounds=rounds)
+    return Federation(shares, family, seed=0, rounds=rounds, epsilon=0, rule=1)
 
 
 @pytest.fixture(
@@ -39,6 +39,15 @@ def test_it_learns_and_pays_and_spares_every_honest_trainer(trained):
     _, outcome = trained
     assert outcome.quality > 78
     assert outcome.pay.min() > 0 and not outcome.punished_in
+
+
+@pytest.mark.parametrize("label", ["ill", "grade", "days"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_so_it_does_with_the_default_noise_and_rule(family, label):
+    choices = Choices(label=label, regression=label == "days")
+    outcome = Federation(share_out([from_frame(only(label, patients()), "made up")], None, choices), family, 0).run()
+    assert outcome.quality > 75
+    assert outcome.zeroed == 0 and not outcome.punished_in
 
 
 def test_training_is_repeatable_to_the_byte(trained):

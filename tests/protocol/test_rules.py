@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fedledger.protocol.aggregation import aggregate, digest
+from fedledger.protocol.aggregation import aggregate, digest, weight_of
 from fedledger.protocol.spreadsheet import as_text
 from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import Entry, Verdict, tally
@@ -37,15 +37,21 @@ def test_aggregation_weighs_clips_and_keeps_dtypes():
     first = {"w": np.float32([5, 1]), "half": np.float16([4]), "count": np.array(20)}
     second = {"w": np.float32([1, 9]), "half": np.float16([2]), "count": np.array(21)}
     unscored = {name: np.full_like(tensor, 999) for name, tensor in base.items()}
-    merged = aggregate(
-        base, [(Entry(2000, WHOLE), first), (Entry(1000, WHOLE // 2), second), (Entry(), unscored)], total=4000
-    )
+    scored = [(Entry(2000, WHOLE), first), (Entry(1000, WHOLE // 2), second), (Entry(), unscored)]
+    merged = aggregate(base, [(weight_of(entry, 4000, rule=1), update) for entry, update in scored], rule=1)
     assert digest(merged) == digest({"w": np.float32([3, 2]), "half": np.float16([3]), "count": np.array(16)})
 
 
-def test_no_score_keeps_the_model():
+def test_from_the_second_rule_on_pay_does_not_weigh():
+    assert [weight_of(Entry(score, 2500), 4000, rule=2) for score in (1, 3000)] == [0.25, 0.25]
+
+
+@pytest.mark.parametrize("rule", [1, 2])
+def test_no_score_keeps_the_model(rule):
     base = {"w": np.float32([0.1, -7])}
-    assert digest(aggregate(base, [(Entry(), {"w": np.float32([np.nan, 0])})], total=0)) == digest(base)
+    assert digest(aggregate(base, [(weight_of(Entry(), 0, rule), {"w": np.float32([np.nan, 0])})], rule)) == digest(
+        base
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fedledger.protocol.errors import BadTable
+from fedledger.simulation.demo_data import breast_cancer, clinics
 from fedledger.simulation.splitting import share_out
 from fedledger.tables.drafting import Choices
 from fedledger.tables.encoding import encode
@@ -126,3 +127,8 @@ def test_one_extreme_lab_value_and_a_column_that_seldom_varies_are_kept_on_every
     assert (marker.usual[1] < 10, rare.name) == (True, "rare")
     assert sum(map(len, (shares.verification, shares.certification, *shares.sites))) == 900
     assert "drafted from all the rows" in shares.notes[0]
+
+
+def test_a_referral_centres_sicker_patients_are_not_taken_for_another_unit():
+    shares = shared_out(*clinics(breast_cancer(), seed=1), label="diagnosis")
+    assert len(shares.sites) == 4 and any("medians lie far" in note for note in shares.notes)

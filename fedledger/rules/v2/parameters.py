@@ -43,4 +43,5 @@ class Parameters(Record):
     """A step's weight falls by e to this power for each unit of evidence that it deepens a backdoor."""
     keep_share: float = 0.02
     mixing_steps: int = 10
+    """Twice as many without noise, where steps differ for reasons and not by chance."""
     mixing_rate: float = 2.0

@@ -33,6 +33,8 @@ def credits_of(
     usual = statistics.median([credit for credit in credits if credit] or [1])
     best_agreement = max([1e-6, *(result.agreement for result in rivals)])
     best_evidence = max([1, *(result.evidence for result in rivals)])
+    # The yardstick has no noise, so its evidence says nothing about how large a site is.
+    largest = max([1, *(result.evidence for result in trials.values())])
     # Where even the best trial hardly shows through the noise, differences are luck.
     least = float(np.clip((_LUCK / best_evidence) ** 3, limits.least_credit, 1))
     for index, result in trials.items():
@@ -45,12 +47,12 @@ def credits_of(
         elif is_retake or not result.clears(limits):
             credits[index] = least * usual  # by its second try, a trainer has seen a model that it could copy from
         else:
-            credits[index] = max(least, _worth(result, best_agreement, best_evidence, limits)) * usual
+            credits[index] = max(least, _worth(result, best_agreement, best_evidence, largest, limits)) * usual
     return credits
 
 
-def _worth(result: Result, best_agreement: float, best_evidence: float, limits: Parameters) -> float:
+def _worth(result: Result, best_agreement: float, best_evidence: float, largest: float, limits: Parameters) -> float:
     quality = np.interp(result.agreement / best_agreement, (0, limits.nearly_best, 1), (0, 0.9, 1))
     certainty = np.interp(result.evidence, (limits.least_evidence, limits.full_evidence), (0, 1))
     within_luck = np.interp(best_evidence - result.evidence, (_LUCK, _LUCK + 1.5), (0.9, 0))
-    return float(max(within_luck, quality * certainty * (result.evidence / best_evidence) ** _SIZE_POWER))
+    return float(max(within_luck, quality * certainty * (result.evidence / largest) ** _SIZE_POWER))

@@ -13,6 +13,7 @@ from fedledger.rules.v2.triggers import Triggers
 
 _ALARM = ((0.8, 1.5), (1, 3))  # honest models' answers seldom pass 0.8 deviations
 _CHANCE_EVIDENCE = 0.5
+_PLAINER_WITHOUT_NOISE = 3  # honest sites' small differences then show as evidence too
 
 
 class Weighting:
@@ -41,7 +42,10 @@ class Weighting:
         ascent, size = self._triggers.ascent(model)
         alarm = float(np.interp(size, *_ALARM))
         evidence = model.new_tensor([self._bench.evidence_along(ascent, step) for step in steps])
-        excess = (evidence - evidence[merged].quantile(0.1) - _CHANCE_EVIDENCE).clamp(0, 10)
+        evidence /= 1 if self._bench.epsilon else _PLAINER_WITHOUT_NOISE
+        least = evidence[merged].quantile(0.1)
+        # If even that one deepens it, the answer is true and still being learnt, and sites differ in proportion.
+        excess = (evidence - least - 2 * least.clamp(min=0) - _CHANCE_EVIDENCE).clamp(0, 10)
         return (-self._limits.trigger_discount * alarm * excess).exp()
 
     def _size(self, step: Tensor) -> Tensor:
@@ -62,7 +66,7 @@ class Weighting:
         shares = functional.pad(start, (0, 1), value=limits.keep_share) / (1 + limits.keep_share)
         with torch.no_grad():
             scale = bench.objective.fair_losses(bench.outputs(model)[None])[0] + 0.1 * bench.objective.constant_loss
-        for _ in range(limits.mixing_steps):
+        for _ in range(limits.mixing_steps * (1 if bench.epsilon else 2)):
             loss = bench.objective.mixing_loss(bench.outputs(model + (shares[:-1] * clips) @ steps))
             slopes = functional.pad(
                 (clips * (steps @ bench.learner.gradient(loss)) / scale).nan_to_num(0, 0, 0), (0, 1)
