@@ -112,7 +112,7 @@ class Replay:
             if record.verdict and (ballot := record.ballots.get(seat)) and unread(ballot) == unread(record.verdict):
                 is_off = not any(_matches(self.verdict(record, slack), ballot) for slack in _SLACKS)
                 prevailed = _matches(ballot, record.verdict)
-                if is_off and (prevailed or distance(ballot, self.verdict(record)) > FAR):
+                if is_off and (prevailed or _is_far(ballot, self.verdict(record))):
                     departures.append(record.number)
         if len(departures) >= _FAR_ROUNDS_TO_SANCTION:
             return Ruling(
@@ -145,6 +145,12 @@ def _matches(one: Verdict, other: Verdict) -> bool:
     return distance(one, other) <= TOLERANCE and all(
         a.reason == b.reason and abs(a.clip - b.clip) <= TOLERANCE for a, b in pairs
     )
+
+
+def _is_far(one: Verdict, other: Verdict) -> bool:
+    """The contract compares only the pay, most of which a verifier could copy from the round before."""
+    weights = sum(abs(a.clip - b.clip) for a, b in zip(one.entries, other.entries, strict=True))
+    return max(distance(one, other), weights) > FAR
 
 
 def _brief(verdict: Verdict) -> str:

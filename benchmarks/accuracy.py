@@ -12,10 +12,10 @@ from sklearn.svm import SVC, SVR
 
 from benchmarks.federation import Federation, plain_average
 from benchmarks.report import table
-from benchmarks.tables import REGRESSIONS, UNTUNED, available, shares_of
+from benchmarks.tables import HARD, REGRESSIONS, UNTUNED, available, shares_of
 from fedledger.tables.encoding import scaler_of
 
-TABLES = ("pima", "heart", "adult", "cancer", "digits", "wine", "real estate", "diabetes", *UNTUNED)
+TABLES = ("pima", "heart", "cancer", "digits", "wine", "real estate", "diabetes", *HARD, *UNTUNED)
 SEEDS = range(100, 103)  # the defaults were chosen on seeds below 100
 SETTINGS = ({"epsilon": 0, "rule": 1}, {"epsilon": 0}, {})
 REFERENCES = {

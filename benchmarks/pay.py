@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.federation import Federation, plain_average
 from benchmarks.report import table
-from benchmarks.tables import UNTUNED, available, shares_of
+from benchmarks.tables import HARD, available, shares_of
 from fedledger.tables.encoding import Dataset
 
-TABLES = ("cancer", "digits", "diabetes", "pima", *UNTUNED)
+TABLES = ("cancer", "digits", "diabetes", "pima", *HARD, "flchain")
 SEEDS = range(100, 103)  # the rule was tuned on seeds below 100
 FAMILIES = ("mlp", "linear", "svm")
 SIZES = np.array([1, 1, 3, 9])

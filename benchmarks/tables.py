@@ -29,7 +29,8 @@ FILES = {
     "hcv": (["hcv.csv"], "Category"),
 }
 DROPPED = {"flchain": ("chapter", "futime"), "indo_rct": ("bleed",)}  # they give the label away
-UNTUNED = ("flchain", "medpar", "indo_rct", "hcv")
+HARD = ("medpar", "indo_rct", "hcv")  # two whose labels can hardly be predicted, and one with rare classes
+UNTUNED = ("adult", "flchain")
 REGRESSIONS = ("diabetes", "real estate")
 
 

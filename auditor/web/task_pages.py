@@ -232,7 +232,7 @@ def _cells(task: TaskRecords, record: Round) -> list[Cell]:
             cells.append(Cell(mark, "strike" if entry.reason >= Reason.HARMFUL else "zero", entry.explanation))
         else:
             # Shades are steps of half an even share, so that they mean the same for any number of trainers.
-            shade = min(4, int(2 * entry.score * len(entries) / WHOLE))
+            shade = min(4, round(2 * entry.score * len(entries) / WHOLE))
             cells.append(Cell(f"{100 * entry.score / WHOLE:.0f}", f"s{shade}", f"{entry.score / WHOLE:.1%}"))
     return cells
 

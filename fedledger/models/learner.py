@@ -121,9 +121,9 @@ class Learner:
         )
         return torch.cat([piece.reshape(-1) for piece in pieces]).float()
 
-    def bounded_gradients(self, examples: Examples, bound: float) -> Tensor:
-        """The sum of the rows' gradients of `parameters`, in units of `bound` × `heaviest_class`, each cut to one."""
-        return self._row_gradients(examples.inputs, examples.targets, bound * self.heaviest_class)
+    def bounded_gradients(self, examples: Examples, bound: float, heaviest: float = 1) -> Tensor:
+        """The sum of the rows' gradients of `parameters`, in units of `bound` × `heaviest`, each cut to one."""
+        return self._row_gradients(examples.inputs, examples.targets, bound * heaviest)
 
     def scores(self, weights: Weights, features: Floats) -> Floats:
         """In the form that a decision contract gives them."""

@@ -77,16 +77,18 @@ class NetworkLearner(Learner):
         probes = np.concatenate([rows[None], *(np.where(is_moved, end, rows) for end in ends)])
         return self.inputs(probes.reshape(-1, rows.shape[1])).view(len(probes), len(rows), -1)
 
-    def bounded_gradients(self, examples: Examples, bound: float) -> Tensor:
-        """A rare class keeps its weight: its rows may reach the full length, and the others' less."""
+    def bounded_gradients(self, examples: Examples, bound: float, heaviest: float = 1) -> Tensor:
+        """A rare class keeps its weight, up to `heaviest`: its rows may reach the full length, and the others' less."""
         weights, total = self._class_weights, torch.zeros(1, dtype=torch.float64, device=self.device)
         for start in range(0, max(1, len(examples)), _ROWS_AT_ONCE):
             part = examples.take(slice(start, start + _ROWS_AT_ONCE))
-            row_weights = torch.ones(1, device=self.device) if weights is None else weights[part.targets]
+            row_weights = (
+                torch.ones(1, device=self.device) if weights is None else weights[part.targets].clamp(max=heaviest)
+            )
             total = total + row_gradients.of_dense_layers(
                 self._dense_layers, self.loss, part.inputs, part.targets, bound, row_weights
             )
-        return total / self.heaviest_class
+        return total / heaviest
 
     def _mapped(self, standardised: Tensor) -> Tensor:
         return standardised

@@ -18,6 +18,7 @@ from fedledger.protocol.aggregation import Weights, digest
 
 FULL_RATE_ROWS = 333
 """A smaller site takes shorter steps in proportion, so that no site's update holds more noise than this one's."""
+_ROWS_FOR_A_WEIGHT = 50
 _DECAY_ROWS = 300  # weight decay is a prior, which counts for less the more rows there are
 
 
@@ -32,14 +33,15 @@ def train_privately(
     # Each row draws its own first step, so no row decides which others share its batches.
     first_steps = (randomness.uniform(rows if uses < recipe.steps else 0) * recipe.steps).astype(int)
     pace, bound = _pace(learner, config, rows), recipe.max_gradient * learner.row_gradient
-    to_mean = learner.heaviest_class * recipe.steps / (uses * rows)
+    heaviest = _heaviest(learner, rows)
+    to_mean = heaviest * recipe.steps / (uses * rows)
     kept = max(0, 1 - pace / learner.private_pace / bound * recipe.weight_decay * _DECAY_ROWS / rows)
 
     learner.load(weights)
     position = torch.cat([parameter.detach().flatten() for parameter in learner.parameters]).double()
     for step in range(recipe.steps):
         chosen = np.flatnonzero((step - first_steps) % recipe.steps < uses) if len(first_steps) else slice(None)
-        total = learner.bounded_gradients(examples.take(chosen), bound)
+        total = learner.bounded_gradients(examples.take(chosen), bound, heaviest)
         if privacy:
             total += deviation * torch.from_numpy(randomness.normal(len(total))).to(total.device)
         position = kept * position - pace * to_mean * total
@@ -50,7 +52,7 @@ def train_privately(
 def most_noise(learner: Learner, config: TrainConfig, epsilon: float) -> float:
     """The standard deviation of each number in a small site's update. A large site's is lower."""
     steps = config.recipe.steps
-    return _pace(learner, config, 1) * learner.heaviest_class * _deviation(epsilon, 1, steps, config) * math.sqrt(steps)
+    return _pace(learner, config, 1) * _heaviest(learner, 1) * _deviation(epsilon, 1, steps, config) * math.sqrt(steps)
 
 
 def most_progress(learner: Learner, config: TrainConfig) -> float:
@@ -62,9 +64,14 @@ def _deviation(epsilon: float, rows: int, uses: int, config: TrainConfig) -> flo
     return noise_deviation(epsilon, delta_for(rows), uses / budget_share(config.round, config.rounds))
 
 
+def _heaviest(learner: Learner, rows: float) -> float:
+    """The most that a rare class's row may weigh. The noise grows with it, so a small site cannot afford much."""
+    return min(learner.heaviest_class, max(2, rows / _ROWS_FOR_A_WEIGHT))
+
+
 def _pace(learner: Learner, config: TrainConfig, rows: float) -> float:
     """The length of a step whose rows all have the longest gradient."""
-    size = min(1, rows / learner.heaviest_class / FULL_RATE_ROWS)
+    size = min(1, rows / _heaviest(learner, rows) / FULL_RATE_ROWS)
     return config.rate * config.recipe.max_gradient * learner.private_pace * size
 
 

@@ -73,9 +73,9 @@ def site(rows, seed=0):
 def most_moved_by_a_row(learner, bound):
     rows = site(12)
     rows.features[3] *= 400
-    whole = learner.bounded_gradients(learner.examples(rows), bound)
+    whole = learner.bounded_gradients(learner.examples(rows), bound, 4)
     others = (learner.examples(rows.take(np.delete(np.arange(12), row))) for row in range(12))
-    return max(float((whole - learner.bounded_gradients(other, bound)).norm()) for other in others)
+    return max(float((whole - learner.bounded_gradients(other, bound, 4)).norm()) for other in others)
 
 
 @pytest.mark.parametrize("epsilon", [0.1, 1, 8, 50])
@@ -97,7 +97,7 @@ def test_each_row_is_used_as_often_as_the_noise_allows_for(rows, monkeypatch):
     data = site(rows)
     data.features[:, 0] = np.arange(rows) / 1024
 
-    def counting(examples, bound):
+    def counting(examples, bound, heaviest):
         used[(examples.inputs[:, 0] * 1024).long()] += 1
         return torch.zeros(2 * WIDTH + 2, dtype=torch.float64)
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -12,7 +13,10 @@ from fedledger.protocol.schema import Label, Schema
 from fedledger.protocol.spec import Architecture, Recipe, Spec
 from fedledger.protocol.verdict import Entry, Reason
 from fedledger.rules.v2.training import train
+from fedledger.simulation.splitting import share_out
+from fedledger.tables.drafting import Choices
 from fedledger.tables.encoding import Dataset
+from fedledger.tables.typed import from_frame
 
 FAMILIES = ["linear", "mlp", "svm"]
 WITH_AND_WITHOUT_NOISE = pytest.mark.parametrize("epsilon", [8, 0])
@@ -151,3 +155,14 @@ def test_large_sites_with_the_same_patients_are_no_copies_of_each_other(family, 
         Dataset(site.features * rng.normal(1, 0.1, site.features.shape), site.targets) for site in map(rows.take, drawn)
     ]
     assert cancer.run().zeroed == 0
+
+
+@WITH_AND_WITHOUT_NOISE
+@pytest.mark.parametrize("seed", range(6))
+def test_where_the_label_is_hard_to_predict_pay_is_not_left_to_luck(seed, epsilon):
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(rng.normal(size=(900, 12)).round(2), columns=list("abcdefghijkl"))
+    rows["y"] = np.where(0.2 * rows.a + rng.normal(size=900) > 0.8, "yes", "no")
+    shares = share_out([from_frame(rows, "weak")], None, Choices(label="y"), seed=seed)
+    outcome = Federation(shares, FAMILIES[seed % 3], seed, rounds=6, epsilon=epsilon).run()
+    assert outcome.zeroed == 0 and outcome.pay.max() < 1.3 * outcome.pay.min()

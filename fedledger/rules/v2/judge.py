@@ -58,18 +58,20 @@ class Judge:
         round_ = _Round(config, vector, steps, reasons, pasts or [()] * len(reasons), slack)
         if round_.standing():
             reference = bench.reference(model, config)
-            trials, yardstick = self._try(round_)
-            self._refuse_echoes(round_, reference, vector - learner.vector(previous or model))
+            trials, yardstick, doubt = self._try(round_)
+            alike = self._refuse_echoes(round_, reference, vector - learner.vector(previous or model))
             trials = {index: result for index, result in trials.items() if not reasons[index]}
-            credits = pay.credits_of(round_.pasts, trials, yardstick, self._limits, slack)
+            credits = pay.credits_of(round_.pasts, trials, yardstick, doubt, self._limits, slack)
             for index in round_.standing():
                 reasons[index] = Reason.ACCEPTED if credits[index] else Reason.UNHELPFUL
         if not (paid := round_.standing()):
             return Verdict(WHOLE, tuple(Entry(reason=reason) for reason in reasons))
 
         learner.load(model)
-        trusted = {index for index, result in trials.items() if index in paid and result.clears(self._limits)}
-        trusted |= self._unsuspected(round_, [index for index in paid if index not in trials])
+        trusted = {
+            index for index, result in trials.items() if index in paid and (result.clears(self._limits) or doubt >= 0.5)
+        }
+        trusted |= self._unsuspected(round_, [index for index in paid if index not in trials]) - alike
         # A trial's step starts from the untrained model, so it is of use only while that is the model.
         is_untrained = torch.allclose(vector, learner.vector(learner.untrained), atol=1e-6)
         merged = trusted if is_untrained else trusted - trials.keys()
@@ -104,18 +106,20 @@ class Judge:
             reasons.append(reason)
         return torch.stack(steps) if steps else vector.new_zeros(0, len(vector)), reasons
 
-    def _try(self, round_: _Round) -> tuple[dict[int, Result], list[Result]]:
-        """The trials' results. Once others are paid, a trainer may be alone in its own, so also the reference's."""
+    def _try(self, round_: _Round) -> tuple[dict[int, Result], list[Result], float]:
+        """The trials' results; the reference's, once a trainer may be alone in its trial; and their doubt."""
         tried = [index for index in round_.standing() if pay.is_on_trial(round_.pasts[index])]
         if not tried:
-            return {}, []
+            return {}, [], 0
         trial = Trial(self._bench, round_.config)
         results = {index: trial.result(round_.steps[index]) for index in tried}
+        doubt = trial.doubt(results.values(), self._limits)
         for index, result in results.items():
-            round_.reasons[index] = trial.outcome(result, round_.pasts[index], self._limits, round_.slack)
-        return results, [trial.reference] if any(map(pay.credit_of, round_.pasts)) else []
+            round_.reasons[index] = trial.outcome(result, round_.pasts[index], doubt, self._limits, round_.slack)
+        return results, [trial.reference] if any(map(pay.credit_of, round_.pasts)) else [], doubt
 
-    def _refuse_echoes(self, round_: _Round, reference: Tensor, last_step: Tensor) -> None:
+    def _refuse_echoes(self, round_: _Round, reference: Tensor, last_step: Tensor) -> set[int]:
+        """Returns the near copies. Like sites send one now and then, so it costs pay only in the trial that follows."""
         limits, steps = self._limits, round_.steps
         copies, near = echoes(self._bench, round_.model, steps, [reference, last_step], limits, round_.slack)
         for index in round_.standing():
@@ -123,8 +127,9 @@ class Judge:
             past = round_.pasts[index]
             is_unproven = past and not pay.credit_of(past)
             is_replay = is_unproven and cosine(steps[index], last_step) >= limits.echo_cosine * round_.slack
-            if index in copies or (past and index in near) or is_replay:
+            if index in copies or (past and pay.is_on_trial(past) and index in near) or is_replay:
                 round_.reasons[index] = Reason.DUPLICATE
+        return near
 
     def _unsuspected(self, round_: _Round, candidates: list[int]) -> set[int]:
         """Those whose steps do not undo what the model has learnt. True rows can do that too, so a trial decides."""

@@ -17,6 +17,11 @@ class Parameters(Record):
     poison_evidence: float = 1.5
     """For wrong labels. A strike needs this much, and a punishment three strikes in a row."""
     last_strike_evidence: float = 2.0
+    least_significance: float = 1.0
+    strike_significance: float = 3.0
+    """In standard errors, how well a step must agree with wrong labels to be unpaid, and to be struck."""
+    clear_significance: float = 4.5
+    """If nothing agrees with the truth this well, differences between trials are partly the verification set's luck."""
     poison_agreement: float = 0.3
     """How well the step must also agree with the wrong labels, as a share of the reference step's with the truth."""
     nearly_best: float = 0.6

@@ -25,7 +25,12 @@ def credit_of(past: Past) -> float:
 
 
 def credits_of(
-    pasts: Sequence[Past], trials: Mapping[int, Result], yardstick: list[Result], limits: Parameters, slack: float
+    pasts: Sequence[Past],
+    trials: Mapping[int, Result],
+    yardstick: list[Result],
+    doubt: float,
+    limits: Parameters,
+    slack: float,
 ) -> list[float]:
     """For each update. Of the `trials` that did not fail, each is measured against the best, or the `yardstick`."""
     rivals = [*trials.values(), *yardstick]
@@ -40,14 +45,15 @@ def credits_of(
     for index, result in trials.items():
         is_retake = any(entry.reason != Reason.UNAVAILABLE for entry in pasts[index])
         proof = limits.retake_evidence if is_retake else limits.proving_evidence
+        floor = least if is_retake and not credits[index] else max(least, doubt)
         if credits[index]:
-            credits[index] = credits[index] if result.clears(limits) else min(credits[index], least * usual)
-        elif best_evidence >= limits.clear_evidence * slack and result.evidence < proof * slack:
+            credits[index] = credits[index] if result.clears(limits) else min(credits[index], floor * usual)
+        elif floor == least < 1 and best_evidence >= limits.clear_evidence * slack and result.evidence < proof * slack:
             credits[index] = 0
         elif is_retake or not result.clears(limits):
-            credits[index] = least * usual  # by its second try, a trainer has seen a model that it could copy from
+            credits[index] = floor * usual  # by its second try, a trainer has seen a model that it could copy from
         else:
-            credits[index] = max(least, _worth(result, best_agreement, best_evidence, largest, limits)) * usual
+            credits[index] = max(floor, _worth(result, best_agreement, best_evidence, largest, limits)) * usual
     return credits
 
 

@@ -5,10 +5,11 @@ rows lead towards the truth and wrong labels away from it. So only a trial sets 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
@@ -59,19 +60,45 @@ class Trial:
     def reference(self) -> Result:
         return self.result(self._bench.reference(self._untrained, self._config))
 
-    def outcome(self, result: Result, past: Past, limits: Parameters, slack: float) -> Reason:
-        if result.wrong_evidence >= limits.poison_evidence * slack and result.wrong_agreement > 0:
+    def doubt(self, results: Iterable[Result], limits: Parameters) -> float:
+        """From 0 to 1, where the label is so hard to predict that the verification set cannot tell true rows apart."""
+        clarity = max(self._significance(result.agreement) for result in results)
+        if clarity < limits.clear_significance:
+            clarity = max(clarity, self._significance(self._held_out_agreement()))
+        return float(np.interp(clarity, (limits.strike_significance, limits.clear_significance), (1, 0)))
+
+    def outcome(self, result: Result, past: Past, doubt: float, limits: Parameters, slack: float) -> Reason:
+        significance = self._significance(result.wrong_agreement) / slack
+        if (
+            result.wrong_evidence >= limits.poison_evidence * slack
+            and significance >= limits.least_significance + 2 * doubt
+        ):
             strikes = [entry.reason for entry in past if entry.reason != Reason.UNAVAILABLE][1 - STRIKES_TO_FLAG :]
             is_last = strikes == [Reason.HARMFUL] * (STRIKES_TO_FLAG - 1)
             is_plain = result.wrong_agreement >= limits.poison_agreement * slack * self.reference.agreement and (
                 not is_last or result.wrong_evidence >= limits.last_strike_evidence * slack
             )
+            is_plain &= significance >= limits.strike_significance + doubt
             return Reason.HARMFUL if is_plain and self._may_strike(result) else Reason.OPPOSED
         # A site of a dozen rows sends little but its noise, and cannot be blamed for that.
         noise, spread = self._bench.noise(self._config), 1 + 3 / (2 * self._bench.trained_numbers) ** 0.5
         is_small_site = noise / spread**2 <= result.length * slack <= noise * spread
+        shows_work = result.evidence >= limits.least_evidence * slack
+        return Reason.ACCEPTED if shows_work or is_small_site or doubt else Reason.UNHELPFUL
+
+    def _significance(self, agreement: float) -> float:
+        """In standard errors of the verification set, whose own luck is the same in every round."""
+        rows, outputs = self._bench.truth.shape
+        return agreement * math.sqrt(rows * max(1, outputs - 1))
+
+    def _held_out_agreement(self) -> float:
+        """Of the reference step on each half of the verification set, with the other half."""
+        bench, halves = self._bench, (slice(0, None, 2), slice(1, None, 2))
+        steps = (self._without_offsets(bench.reference(self._untrained, self._config, half)) for half in halves)
+        effects = (bench.shape(self._start + step) - self._shape for step in steps)
         return (
-            Reason.ACCEPTED if is_small_site or result.evidence >= limits.least_evidence * slack else Reason.UNHELPFUL
+            sum(cosine(effect[other], bench.truth[other]) for effect, other in zip(effects, halves[::-1], strict=True))
+            / 2
         )
 
     def _may_strike(self, result: Result) -> bool:
