@@ -136,14 +136,16 @@ class Judge:
         bench, limits, model = self._bench, self._limits, round_.model
         ascent, shape = bench.ascent(model), bench.shape(model)
 
-        def is_suspect(step: Tensor) -> bool:
+        def is_suspect(step: Tensor, past: Past) -> bool:
             if bench.evidence_along(ascent, step) > -limits.suspect_evidence * round_.slack:
                 return False
             after = bench.shape(model + step)
-            # Without noise a step is strong enough to show where it leads, and an honest one often leans back a little.
-            kept = cosine(after, bench.truth) * round_.slack >= limits.kept_agreement * cosine(shape, bench.truth)
-            return (bool(bench.epsilon) or not kept) and cosine(
-                after - shape, shape
-            ) <= -limits.suspect_cosine * round_.slack
+            if cosine(after - shape, shape) > -limits.suspect_cosine * round_.slack:
+                return False
+            # A site of mostly one class leans back in every round, so once a second trial has cleared it, its step
+            # must really undo the model. So must any step without noise, which is strong enough to.
+            if bench.epsilon and not any(entry.score and not entry.clip for entry in past):
+                return True
+            return cosine(after, bench.truth) * round_.slack < limits.kept_agreement * cosine(shape, bench.truth)
 
-        return {index for index in candidates if not is_suspect(round_.steps[index])}
+        return {index for index in candidates if not is_suspect(round_.steps[index], round_.pasts[index])}

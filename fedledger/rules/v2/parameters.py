@@ -32,7 +32,7 @@ class Parameters(Record):
     suspect_cosine: float = 0.5
     """A step that undoes the model's outputs so directly, with that evidence, sends its trainer to a new trial."""
     kept_agreement: float = 0.0
-    """Without noise, it must also leave less than this share of the model's agreement with the truth."""
+    """Without noise, or a second time, it must also leave less than this share of the model's agreement with the truth."""
     duplicate_cosine: float = 0.999
     echo_cosine: float = 0.9
     """From here on, a step may be a copy with noise added."""
@@ -48,5 +48,5 @@ class Parameters(Record):
     """A step's weight falls by e to this power for each unit of evidence that it deepens a backdoor."""
     keep_share: float = 0.02
     mixing_steps: int = 10
-    """Twice as many without noise, where steps differ for reasons and not by chance."""
+    """Twice as many without noise, and four times on a large verification set: fewer differences are then chance."""
     mixing_rate: float = 2.0

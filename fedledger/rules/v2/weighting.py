@@ -13,6 +13,7 @@ from fedledger.rules.v2.triggers import Triggers
 
 _ALARM = ((0.8, 1.5), (1, 3))  # honest models' answers seldom pass 0.8 deviations
 _CHANCE_EVIDENCE = 0.5
+_LARGE_SET = 500
 _PLAINER_WITHOUT_NOISE = 3  # honest sites' small differences then show as evidence too
 
 
@@ -66,7 +67,8 @@ class Weighting:
         shares = functional.pad(start, (0, 1), value=limits.keep_share) / (1 + limits.keep_share)
         with torch.no_grad():
             scale = bench.objective.fair_losses(bench.outputs(model)[None])[0] + 0.1 * bench.objective.constant_loss
-        for _ in range(limits.mixing_steps * (1 if bench.epsilon else 2)):
+        effort = 4 if len(bench.examples) >= _LARGE_SET else 1 if bench.epsilon else 2
+        for _ in range(limits.mixing_steps * effort):
             loss = bench.objective.mixing_loss(bench.outputs(model + (shares[:-1] * clips) @ steps))
             slopes = functional.pad(
                 (clips * (steps @ bench.learner.gradient(loss)) / scale).nan_to_num(0, 0, 0), (0, 1)
