@@ -106,7 +106,7 @@ def test_a_damaged_model_file_never_gives_another_answer(demo, tmp_path):
     model = fedledger.Participant(demo.home).model()
     model.save(path := tmp_path / "model.zip")
     content, expected, refused = path.read_bytes(), model.predict_proba(demo.rows), 0
-    for place in range(0, len(content), 97):
+    for place in range(0, len(content), 47):
         path.write_bytes(content[:place] + bytes([content[place] ^ 4]) + content[place + 1 :])
         try:
             np.testing.assert_array_equal(fedledger.load(path).predict_proba(demo.rows), expected)

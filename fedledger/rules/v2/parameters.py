@@ -32,7 +32,7 @@ class Parameters(Record):
     suspect_cosine: float = 0.5
     """A step that undoes the model's outputs so directly, with that evidence, sends its trainer to a new trial."""
     kept_agreement: float = 0.0
-    """Without noise, or a second time, it must also leave less than this share of the model's agreement with the truth."""
+    """Without noise, or a second time, it must also leave less than this share of the agreement."""
     duplicate_cosine: float = 0.999
     echo_cosine: float = 0.9
     """From here on, a step may be a copy with noise added."""

@@ -11,6 +11,7 @@ from fedledger.rules.v2.parameters import Parameters
 from fedledger.rules.v2.trial import Result
 
 _SIZE_POWER = 0.1  # evidence grows with a site's rows, and so should its pay, a little
+_YARDSTICK_SHARE = 0.7  # it has no noise, and is measured on its own rows
 _LUCK = 2.5  # by this much the evidence of two equal sites may well differ
 
 
@@ -36,7 +37,8 @@ def credits_of(
     rivals = [*trials.values(), *yardstick]
     credits = list(map(credit_of, pasts))
     usual = statistics.median([credit for credit in credits if credit] or [1])
-    best_agreement = max([1e-6, *(result.agreement for result in rivals)])
+    agreements = [result.agreement for result in trials.values()]
+    best_agreement = max([1e-6, *agreements, *(_YARDSTICK_SHARE * result.agreement for result in yardstick)])
     best_evidence = max([1, *(result.evidence for result in rivals)])
     # The yardstick has no noise, so its evidence says nothing about how large a site is.
     largest = max([1, *(result.evidence for result in trials.values())])
