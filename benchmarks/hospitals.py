@@ -4,12 +4,13 @@ import tempfile
 
 import numpy as np
 
-from benchmarks.accuracy import SEEDS, pooled_reference
+from benchmarks.accuracy import pooled_reference
 from benchmarks.federation import Federation
 from benchmarks.report import table
 from benchmarks.tables import FILES, available, data_path, shares_of
 from tests.commands import run_json
 
+SEEDS = range(100, 105)
 CASES = (
     ("heart", "mlp", 0, "linear"),
     ("heart", "mlp", 2, "linear"),

@@ -83,12 +83,13 @@ class History:
         return base
 
     def pasts(self, number: int) -> dict[int, list[Entry]]:
-        """For each trainer's seat, its agreed entries before a round."""
-        found: dict[int, list[Entry]] = {}
-        for earlier in range(1, number):
-            for seat, entry in self.round(earlier).entries().items():
-                found.setdefault(seat, []).append(entry)
-        return found
+        """For each trainer's seat, its agreed entry in each earlier round; unavailable where it has none."""
+        rounds, absent = (
+            [self.round(earlier).entries() for earlier in range(1, number)],
+            Entry(reason=Reason.UNAVAILABLE),
+        )
+        seated = set(self.round(number).updates).union(*rounds)
+        return {seat: [entries.get(seat, absent) for entries in rounds] for seat in seated}
 
     def named(self, *names: str) -> Iterator[Event]:
         return (event for event in self.events if event.name in names)

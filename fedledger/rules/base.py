@@ -11,7 +11,7 @@ from fedledger.protocol.records import Record
 from fedledger.protocol.verdict import Entry, Reason, Verdict
 
 Past = Sequence[Entry]
-"""The agreed entries of a trainer's earlier updates in a task, the first one first."""
+"""A trainer's agreed entry in each earlier round, the first one first; unavailable where it has none."""
 
 
 class Judge(Protocol):

@@ -124,7 +124,7 @@ class Judge:
         copies, near = echoes(self._bench, round_.model, steps, [reference, last_step], limits, round_.slack)
         for index in round_.standing():
             # Honest first steps all start from the same model, and a proven site's helped to make the last one.
-            past = round_.pasts[index]
+            past = [entry for entry in round_.pasts[index] if entry.reason != Reason.UNAVAILABLE]
             is_unproven = past and not pay.credit_of(past)
             is_replay = is_unproven and cosine(steps[index], last_step) >= limits.echo_cosine * round_.slack
             if index in copies or (past and pay.is_on_trial(past) and index in near) or is_replay:

@@ -35,7 +35,7 @@ def credits_of(
 ) -> list[float]:
     """For each update. Of the `trials` that did not fail, each is measured against the best, or the `yardstick`."""
     rivals = [*trials.values(), *yardstick]
-    credits = list(map(credit_of, pasts))
+    credits = [credit_of(past) * _dilution(past, pasts) for past in pasts]
     usual = statistics.median([credit for credit in credits if credit] or [1])
     agreements = [result.agreement for result in trials.values()]
     best_agreement = max([1e-6, *agreements, *(_YARDSTICK_SHARE * result.agreement for result in yardstick)])
@@ -57,6 +57,15 @@ def credits_of(
         else:
             credits[index] = max(floor, _worth(result, best_agreement, best_evidence, largest, limits)) * usual
     return credits
+
+
+def _dilution(past: Past, pasts: Sequence[Past]) -> float:
+    """A late joiner's first share was one among more, so it is read against the founders' shares in that round."""
+    if not credit_of(past) or past[0].reason != Reason.UNAVAILABLE:
+        return 1
+    first = next(number for number, entry in enumerate(past) if entry.score)
+    founders = (other for other in pasts if len(other) > first and other[0].score and other[first].score)
+    return statistics.median([other[0].score / other[first].score for other in founders] or [1])
 
 
 def _worth(result: Result, best_agreement: float, best_evidence: float, largest: float, limits: Parameters) -> float:
