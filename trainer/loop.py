@@ -79,16 +79,14 @@ class TrainerLoop(RoleLoop):
 
     def start(self, model: Weights) -> Weights:
         """What this round's training starts from, in the order of its state_dict."""
-        learner, past = self.local_task.learner, self.view.history.pasts(self.view.progress.round).get(self.seat, [])
+        learner, past = self.local_task.learner, self.view.history.past(self.seat, self.view.progress.round)
         return learner.untrained if self.local_task.rule.is_on_trial(past) else {n: model[n] for n in learner.names}
 
     def update(self, model: Weights) -> Weights:
         number, start = self.view.progress.round, self.start(model)
         update = self.client.train(start, self.local_task.train_config(number))
-        if is_sound(start, update) and start is self.local_task.learner.untrained:
-            update = moved(model, start, update)
-        if is_sound(model, update):
-            return update
+        if is_sound(start, update):
+            return moved(model, start, update) if start is self.local_task.learner.untrained else update
         # Sending it would cost the stake, and sending nothing would cost reputation.
         notify(
             f"Round {number}: training gave huge or undefined weights, so the model goes back as it came.", warning=True

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import optimize, special
@@ -23,6 +24,7 @@ def budget_share(round_number: int, rounds: int) -> float:
     return (_EARLY_SHARES if round_number <= early else 1) / (early * _EARLY_SHARES + rounds - early)
 
 
+@lru_cache
 def noise_deviation(epsilon: float, delta: float, uses: float) -> float:
     """For sums in which a row has length one at most, if each row is in so many of them.
 

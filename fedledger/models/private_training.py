@@ -19,6 +19,8 @@ from fedledger.protocol.aggregation import Weights, digest
 FULL_RATE_ROWS = 333
 """A smaller site takes shorter steps in proportion, so that no site's update holds more noise than this one's."""
 _ROWS_FOR_A_WEIGHT = 50
+_WIDENING_ROWS = 1000
+_WIDEST = 2
 _DECAY_ROWS = 300  # weight decay is a prior, which counts for less the more rows there are
 
 
@@ -32,7 +34,7 @@ def train_privately(
     deviation = _deviation(privacy.epsilon, rows, uses, config) if privacy else 0
     # Each row draws its own first step, so no row decides which others share its batches.
     first_steps = (randomness.uniform(rows if uses < recipe.steps else 0) * recipe.steps).astype(int)
-    pace, bound = _pace(learner, config, rows), recipe.max_gradient * learner.row_gradient
+    pace, bound = _pace(learner, config, rows), recipe.max_gradient * learner.row_gradient * _widening(learner, rows)
     heaviest = _heaviest(learner, rows)
     to_mean = heaviest * recipe.steps / (uses * rows)
     kept = max(0, 1 - pace / learner.private_pace / bound * recipe.weight_decay * _DECAY_ROWS / rows)
@@ -72,7 +74,12 @@ def _heaviest(learner: Learner, rows: float) -> float:
 def _pace(learner: Learner, config: TrainConfig, rows: float) -> float:
     """The length of a step whose rows all have the longest gradient."""
     size = min(1, rows / _heaviest(learner, rows) / FULL_RATE_ROWS)
-    return config.rate * config.recipe.max_gradient * learner.private_pace * size
+    return config.rate * config.recipe.max_gradient * learner.private_pace * size * _widening(learner, rows)
+
+
+def _widening(learner: Learner, rows: float) -> float:
+    """A large site loses more to the cutting of gradients than to noise, so it cuts less and adds more noise."""
+    return min(_WIDEST, max(1, rows / _heaviest(learner, rows) / _WIDENING_ROWS))
 
 
 def _key(weights: Weights, examples: Examples, config: TrainConfig, privacy: Privacy) -> bytes:

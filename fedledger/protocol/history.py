@@ -8,6 +8,8 @@ from fedledger.protocol.errors import Unavailable
 from fedledger.protocol.task import Address, Cid, Standing
 from fedledger.protocol.verdict import Entry, Reason, Verdict
 
+_ABSENT = Entry(reason=Reason.UNAVAILABLE)
+
 
 @dataclass(frozen=True)
 class Event:
@@ -46,10 +48,13 @@ class Round:
     digest: bytes | None = None
     """The model that stood when the round ended."""
     transactions: set[str] = field(default_factory=set)
+    _entries: dict[int, Entry] = field(default_factory=dict)
 
     def entries(self) -> dict[int, Entry]:
         """The agreed entry for each trainer's seat; none in a round that reached no verdict."""
-        return dict(zip(self.updates, self.verdict.entries, strict=True)) if self.verdict else {}
+        if self.verdict and not self._entries:
+            self._entries = dict(zip(self.updates, self.verdict.entries, strict=True))
+        return self._entries
 
     def opened(self) -> list[int]:
         """The seats whose updates the verifiers could fetch and open."""
@@ -82,14 +87,9 @@ class History:
             raise Unavailable("The node's logs lack the previous round, as they may during a reorganisation.")
         return base
 
-    def pasts(self, number: int) -> dict[int, list[Entry]]:
-        """For each trainer's seat, its agreed entry in each earlier round; unavailable where it has none."""
-        rounds, absent = (
-            [self.round(earlier).entries() for earlier in range(1, number)],
-            Entry(reason=Reason.UNAVAILABLE),
-        )
-        seated = set(self.round(number).updates).union(*rounds)
-        return {seat: [entries.get(seat, absent) for entries in rounds] for seat in seated}
+    def past(self, seat: int, number: int) -> list[Entry]:
+        """A trainer's agreed entry in each round before this one; unavailable where it has none."""
+        return [self.round(earlier).entries().get(seat, _ABSENT) for earlier in range(1, number)]
 
     def named(self, *names: str) -> Iterator[Event]:
         return (event for event in self.events if event.name in names)

@@ -14,6 +14,11 @@ Past = Sequence[Entry]
 """A trainer's agreed entry in each earlier round, the first one first; unavailable where it has none."""
 
 
+def judged(past: Past) -> list[Entry]:
+    """Without the rounds in which verifiers had nothing of this trainer's to judge."""
+    return [entry for entry in past if entry.reason != Reason.UNAVAILABLE]
+
+
 class Judge(Protocol):
     def verdict(
         self,

@@ -65,9 +65,8 @@ class LocalTask:
         # Read before any update, so that trouble with these is never blamed on a trainer.
         base, before = history.base_of(round_number), history.model_before(round_number - 1)
         previous, model, _ = self.blobs.model(before) if before else None, self.blobs.model(base), self.blobs.task_key
-        pasts = history.pasts(round_number)
-        own_pasts = [pasts.get(seat, []) for seat in history.round(round_number).updates]
-        return self.judge.verdict(model, previous, updates, self.train_config(round_number), slack, own_pasts)
+        pasts = [history.past(seat, round_number) for seat in history.round(round_number).updates]
+        return self.judge.verdict(model, previous, updates, self.train_config(round_number), slack, pasts)
 
     def measure(self, round_number: int, model: Weights) -> Point:
         rows, schema = self.verification, self.blobs.spec.data

@@ -12,7 +12,7 @@ from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import Weights, is_finite, same_layout
 from fedledger.protocol.units import WHOLE
 from fedledger.protocol.verdict import Entry, Reason, Verdict
-from fedledger.rules.base import Past
+from fedledger.rules.base import Past, judged
 from fedledger.rules.v2 import pay
 from fedledger.rules.v2.bench import Bench, cosine, length_of
 from fedledger.rules.v2.echoes import echoes
@@ -124,7 +124,7 @@ class Judge:
         copies, near = echoes(self._bench, round_.model, steps, [reference, last_step], limits, round_.slack)
         for index in round_.standing():
             # Honest first steps all start from the same model, and a proven site's helped to make the last one.
-            past = [entry for entry in round_.pasts[index] if entry.reason != Reason.UNAVAILABLE]
+            past = judged(round_.pasts[index])
             is_unproven = past and not pay.credit_of(past)
             is_replay = is_unproven and cosine(steps[index], last_step) >= limits.echo_cosine * round_.slack
             if index in copies or (past and pay.is_on_trial(past) and index in near) or is_replay:

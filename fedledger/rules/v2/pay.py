@@ -5,19 +5,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fedledger.protocol.verdict import Reason
-from fedledger.rules.base import Past
+from fedledger.rules.base import Past, judged
 from fedledger.rules.v2.parameters import Parameters
 from fedledger.rules.v2.trial import Result
 
 _SIZE_POWER = 0.1  # evidence grows with a site's rows, and so should its pay, a little
-_YARDSTICK_SHARE = 0.7  # it has no noise, and is measured on its own rows
 _LUCK = 2.5  # by this much the evidence of two equal sites may well differ
 
 
 def is_on_trial(past: Past) -> bool:
     """A trainer's first update is a trial, and so is each that follows one with no weight."""
-    return not next((entry.clip for entry in reversed(past) if entry.reason != Reason.UNAVAILABLE), 0)
+    return not any(entry.clip for entry in judged(past)[-1:])
 
 
 def credit_of(past: Past) -> float:
@@ -37,15 +35,14 @@ def credits_of(
     rivals = [*trials.values(), *yardstick]
     credits = [credit_of(past) * _dilution(past, pasts) for past in pasts]
     usual = statistics.median([credit for credit in credits if credit] or [1])
-    agreements = [result.agreement for result in trials.values()]
-    best_agreement = max([1e-6, *agreements, *(_YARDSTICK_SHARE * result.agreement for result in yardstick)])
+    best_agreement = max([1e-6, *(result.agreement for result in rivals)])
     best_evidence = max([1, *(result.evidence for result in rivals)])
     # The yardstick has no noise, so its evidence says nothing about how large a site is.
     largest = max([1, *(result.evidence for result in trials.values())])
     # Where even the best trial hardly shows through the noise, differences are luck.
     least = float(np.clip((_LUCK / best_evidence) ** 3, limits.least_credit, 1))
     for index, result in trials.items():
-        is_retake = any(entry.reason != Reason.UNAVAILABLE for entry in pasts[index])
+        is_retake = bool(judged(pasts[index]))
         proof = limits.retake_evidence if is_retake else limits.proving_evidence
         floor = least if is_retake and not credits[index] else max(least, doubt)
         if credits[index]:
@@ -60,10 +57,8 @@ def credits_of(
 
 
 def _dilution(past: Past, pasts: Sequence[Past]) -> float:
-    """A late joiner's first share was one among more, so it is read against the founders' shares in that round."""
-    if not credit_of(past) or past[0].reason != Reason.UNAVAILABLE:
-        return 1
-    first = next(number for number, entry in enumerate(past) if entry.score)
+    """A share that was first paid after round 1 was one among more, so it is read against the founders' then."""
+    first = next((number for number, entry in enumerate(past) if entry.score), 0)
     founders = (other for other in pasts if len(other) > first and other[0].score and other[first].score)
     return statistics.median([other[0].score / other[first].score for other in founders] or [1])
 

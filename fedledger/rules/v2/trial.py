@@ -17,7 +17,7 @@ from torch import Tensor
 from fedledger.models.training import TrainConfig
 from fedledger.protocol.spec import Recipe
 from fedledger.protocol.verdict import LEAST_ROWS_TO_PUNISH, STRIKES_TO_FLAG, Reason
-from fedledger.rules.base import Past
+from fedledger.rules.base import Past, judged
 from fedledger.rules.v2.bench import Bench, basis_of, cosine, length_of
 from fedledger.rules.v2.parameters import Parameters
 
@@ -73,7 +73,7 @@ class Trial:
             result.wrong_evidence >= limits.poison_evidence * slack
             and significance >= limits.least_significance + 2 * doubt
         ):
-            strikes = [entry.reason for entry in past if entry.reason != Reason.UNAVAILABLE][1 - STRIKES_TO_FLAG :]
+            strikes = [entry.reason for entry in judged(past)[1 - STRIKES_TO_FLAG :]]
             is_last = strikes == [Reason.HARMFUL] * (STRIKES_TO_FLAG - 1)
             is_plain = result.wrong_agreement >= limits.poison_agreement * slack * self.reference.agreement and (
                 not is_last or result.wrong_evidence >= limits.last_strike_evidence * slack
