@@ -12,12 +12,48 @@ from fedledger.protocol import task as records
 from fedledger.protocol.task import Address
 
 
+class ForwarderBinding(Contract):
+    NAME = "Forwarder"
+
+    @classmethod
+    def deploy(cls, chain: Chain, sender: Signer) -> Self:
+        return cls._deploy(chain, sender)
+
+    def eip712domain(self, *, block: str = "latest") -> tuple[bytes, str, str, int, Address, bytes, tuple[int, ...]]:
+        return cast(
+            tuple[bytes, str, str, int, Address, bytes, tuple[int, ...]], self._call("eip712Domain", block=block)
+        )
+
+    def execute(self, request: tuple[Address, Address, int, int, int, bytes, bytes], *, value: int) -> Transaction:
+        return self._transaction("execute", request, value=value)
+
+    def execute_batch(
+        self,
+        requests: Sequence[tuple[Address, Address, int, int, int, bytes, bytes]],
+        refund_receiver: Address,
+        *,
+        value: int,
+    ) -> Transaction:
+        return self._transaction("executeBatch", requests, refund_receiver, value=value)
+
+    def nonces(self, owner: Address, *, block: str = "latest") -> int:
+        return cast(int, self._call("nonces", owner, block=block))
+
+    def verify(self, request: tuple[Address, Address, int, int, int, bytes, bytes], *, block: str = "latest") -> bool:
+        return cast(bool, self._call("verify", request, block=block))
+
+
 class ConsortiumBinding(Contract):
     NAME = "Consortium"
 
     @classmethod
-    def deploy(cls, chain: Chain, sender: Signer, treasury: Address, first_policy: records.Policy) -> Self:
-        return cls._deploy(chain, sender, treasury, first_policy)
+    def deploy(
+        cls, chain: Chain, sender: Signer, forwarder: Address, treasury: Address, first_policy: records.Policy
+    ) -> Self:
+        return cls._deploy(chain, sender, forwarder, treasury, first_policy)
+
+    def delay(self, *, block: str = "latest") -> int:
+        return cast(int, self._call("DELAY", block=block))
 
     def version(self, *, block: str = "latest") -> int:
         return cast(int, self._call("VERSION", block=block))
@@ -25,14 +61,61 @@ class ConsortiumBinding(Contract):
     def auditor_count(self, *, block: str = "latest") -> int:
         return cast(int, self._call("auditorCount", block=block))
 
+    def back(self, change: records.Change, account: Address, task: int) -> Transaction:
+        return self._transaction("back", change, account, task)
+
+    def bearer_of(self, fingerprint: bytes, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("bearerOf", fingerprint, block=block))
+
     def bind_tasks(self, tasks: Address) -> Transaction:
         return self._transaction("bindTasks", tasks)
+
+    def carry(self, account: Address, record: records.Participant, auditor: bool) -> Transaction:
+        return self._transaction("carry", account, record, auditor)
 
     def change_reputation(self, account: Address, change: int) -> Transaction:
         return self._transaction("changeReputation", account, change)
 
-    def is_auditor(self, key: Address, *, block: str = "latest") -> bool:
-        return cast(bool, self._call("isAuditor", key, block=block))
+    def eip712domain(self, *, block: str = "latest") -> tuple[bytes, str, str, int, Address, bytes, tuple[int, ...]]:
+        return cast(
+            tuple[bytes, str, str, int, Address, bytes, tuple[int, ...]], self._call("eip712Domain", block=block)
+        )
+
+    def enter(self, encryption_key: str, signature: bytes) -> Transaction:
+        return self._transaction("enter", encryption_key, signature)
+
+    def holder_of(self, key: Address, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("holderOf", key, block=block))
+
+    def invitation(self, key: Address, *, block: str = "latest") -> records.Invitation:
+        return cast(records.Invitation, self._call("invitation", key, block=block))
+
+    def invite(self, key: Address, offer: records.Invitation) -> Transaction:
+        return self._transaction("invite", key, offer)
+
+    def is_admitted(self, account: Address, role: records.Role, *, block: str = "latest") -> bool:
+        return cast(bool, self._call("isAdmitted", account, role, block=block))
+
+    def is_auditor(self, account: Address, *, block: str = "latest") -> bool:
+        return cast(bool, self._call("isAuditor", account, block=block))
+
+    def is_trusted_forwarder(self, forwarder: Address, *, block: str = "latest") -> bool:
+        return cast(bool, self._call("isTrustedForwarder", forwarder, block=block))
+
+    def key_offer(self, account: Address, *, block: str = "latest") -> records.KeyOffer:
+        return cast(records.KeyOffer, self._call("keyOffer", account, block=block))
+
+    def keys_of(self, accounts: Sequence[Address], *, block: str = "latest") -> tuple[Address, ...]:
+        return cast(tuple[Address, ...], self._call("keysOf", accounts, block=block))
+
+    def member_of(self, caller: Address, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("memberOf", caller, block=block))
+
+    def motion(self, change: records.Change, account: Address, task: int, *, block: str = "latest") -> records.Motion:
+        return cast(records.Motion, self._call("motion", change, account, task, block=block))
+
+    def offer_key(self, account: Address, key: Address) -> Transaction:
+        return self._transaction("offerKey", account, key)
 
     def participant(self, account: Address, *, block: str = "latest") -> records.Participant:
         return cast(records.Participant, self._call("participant", account, block=block))
@@ -46,19 +129,40 @@ class ConsortiumBinding(Contract):
     def register(self, name: str, roles: int, encryption_key: str) -> Transaction:
         return self._transaction("register", name, roles, encryption_key)
 
+    def require_allowed(self, terms: records.Terms, *, block: str = "latest") -> tuple[int, int, int, int]:
+        return cast(tuple[int, int, int, int], self._call("requireAllowed", terms, block=block))
+
+    def require_certifiable(self, measured: records.Measures, version: int, *, block: str = "latest") -> tuple[()]:
+        return cast(tuple[()], self._call("requireCertifiable", measured, version, block=block))
+
     def require_eligible(
         self, account: Address, role: records.Role, version: int, *, block: str = "latest"
     ) -> tuple[()]:
         return cast(tuple[()], self._call("requireEligible", account, role, version, block=block))
 
+    def restore_reputation(self, account: Address) -> Transaction:
+        return self._transaction("restoreReputation", account)
+
+    def revision(self, *, block: str = "latest") -> int:
+        return cast(int, self._call("revision", block=block))
+
     def set_admitted(self, account: Address, admitted: bool) -> Transaction:
         return self._transaction("setAdmitted", account, admitted)
 
-    def set_auditor(self, account: Address, appointed: bool) -> Transaction:
-        return self._transaction("setAuditor", account, appointed)
+    def set_encryption_key(self, encryption_key: str) -> Transaction:
+        return self._transaction("setEncryptionKey", encryption_key)
 
     def set_policy(self, next: records.Policy) -> Transaction:
         return self._transaction("setPolicy", next)
+
+    def set_recovery(self, recovery: Address) -> Transaction:
+        return self._transaction("setRecovery", recovery)
+
+    def signers_of(self, keys: Sequence[Address], *, block: str = "latest") -> tuple[Address, ...]:
+        return cast(tuple[Address, ...], self._call("signersOf", keys, block=block))
+
+    def take_key(self, account: Address, encryption_key: str) -> Transaction:
+        return self._transaction("takeKey", account, encryption_key)
 
     def tasks(self, *, block: str = "latest") -> Address:
         return cast(Address, self._call("tasks", block=block))
@@ -66,13 +170,48 @@ class ConsortiumBinding(Contract):
     def treasury(self, *, block: str = "latest") -> Address:
         return cast(Address, self._call("treasury", block=block))
 
+    def trusted_forwarder(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("trustedForwarder", block=block))
+
+    def veto(self, change: records.Change, account: Address, task: int) -> Transaction:
+        return self._transaction("veto", change, account, task)
+
+
+class HubsBinding(Contract):
+    NAME = "Hubs"
+
+    @classmethod
+    def deploy(cls, chain: Chain, sender: Signer, consortium: Address) -> Self:
+        return cls._deploy(chain, sender, consortium)
+
+    def all(self, *, block: str = "latest") -> tuple[tuple[records.Hub, ...], tuple[bool, ...]]:
+        return cast(tuple[tuple[records.Hub, ...], tuple[bool, ...]], self._call("all", block=block))
+
+    def announce(self, url: str, certificate: bytes) -> Transaction:
+        return self._transaction("announce", url, certificate)
+
+    def consortium(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("consortium", block=block))
+
+    def is_trusted_forwarder(self, forwarder: Address, *, block: str = "latest") -> bool:
+        return cast(bool, self._call("isTrustedForwarder", forwarder, block=block))
+
+    def may_operate(self, account: Address, *, block: str = "latest") -> bool:
+        return cast(bool, self._call("mayOperate", account, block=block))
+
+    def trusted_forwarder(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("trustedForwarder", block=block))
+
+    def unlist(self, operator: Address) -> Transaction:
+        return self._transaction("unlist", operator)
+
 
 class TasksBinding(Contract):
     NAME = "Tasks"
 
     @classmethod
-    def deploy(cls, chain: Chain, sender: Signer, consortium: Address) -> Self:
-        return cls._deploy(chain, sender, consortium)
+    def deploy(cls, chain: Chain, sender: Signer, consortium: Address, token: Address, earlier_tasks: int) -> Self:
+        return cls._deploy(chain, sender, consortium, token, earlier_tasks)
 
     def accept(self, id: int, *, value: int) -> Transaction:
         return self._transaction("accept", id, value=value)
@@ -86,31 +225,40 @@ class TasksBinding(Contract):
     def approve(self, id: int, verifiers: Sequence[Address], approval: records.Approval) -> Transaction:
         return self._transaction("approve", id, verifiers, approval)
 
-    def certified_code(self, id: int, *, block: str = "latest") -> bytes:
-        return cast(bytes, self._call("certifiedCode", id, block=block))
+    def bind_rounds(self, rounds: Address) -> Transaction:
+        return self._transaction("bindRounds", rounds)
+
+    def cancel(self, id: int) -> Transaction:
+        return self._transaction("cancel", id)
 
     def certify(
         self, id: int, digest: bytes, code_hash: bytes, measured: records.Measures, report: bytes
     ) -> Transaction:
         return self._transaction("certify", id, digest, code_hash, measured, report)
 
-    def commit(self, id: int, round: int, commitment: bytes) -> Transaction:
-        return self._transaction("commit", id, round, commitment)
-
-    def commit_data(self, id: int, commitment: bytes) -> Transaction:
-        return self._transaction("commitData", id, commitment)
-
     def consortium(self, *, block: str = "latest") -> Address:
         return cast(Address, self._call("consortium", block=block))
 
-    def endorse(self, id: int, round: int, digest: bytes, cid: bytes) -> Transaction:
-        return self._transaction("endorse", id, round, digest, cid)
+    def endorse(self, id: int, digest: bytes) -> Transaction:
+        return self._transaction("endorse", id, digest)
+
+    def ends_at(self, id: int, *, block: str = "latest") -> int:
+        return cast(int, self._call("endsAt", id, block=block))
+
+    def expel(self, id: int, account: Address, reason: str) -> Transaction:
+        return self._transaction("expel", id, account, reason)
 
     def halt(self, id: int, reason: str) -> Transaction:
         return self._transaction("halt", id, reason)
 
-    def join(self, id: int, *, value: int) -> Transaction:
-        return self._transaction("join", id, value=value)
+    def hand_over(self, id: int, auditor: Address) -> Transaction:
+        return self._transaction("handOver", id, auditor)
+
+    def is_trusted_forwarder(self, forwarder: Address, *, block: str = "latest") -> bool:
+        return cast(bool, self._call("isTrustedForwarder", forwarder, block=block))
+
+    def join(self, id: int, commitment: bytes, *, value: int) -> Transaction:
+        return self._transaction("join", id, commitment, value=value)
 
     def lapse(self, id: int, account: Address) -> Transaction:
         return self._transaction("lapse", id, account)
@@ -118,20 +266,38 @@ class TasksBinding(Contract):
     def member(self, id: int, account: Address, *, block: str = "latest") -> records.Member:
         return cast(records.Member, self._call("member", id, account, block=block))
 
+    def name(self, id: int, accounts: Sequence[Address]) -> Transaction:
+        return self._transaction("name", id, accounts)
+
     def opt_out(self, id: int) -> Transaction:
         return self._transaction("optOut", id)
 
     def pay_treasury(self) -> Transaction:
         return self._transaction("payTreasury")
 
-    def post(self, id: int, round: int, digest: bytes, cid: bytes) -> Transaction:
-        return self._transaction("post", id, round, digest, cid)
+    def progress(self, id: int, *, block: str = "latest") -> tuple[records.Progress, int, int]:
+        return cast(tuple[records.Progress, int, int], self._call("progress", id, block=block))
 
-    def progress(self, id: int, *, block: str = "latest") -> tuple[records.Progress, int]:
-        return cast(tuple[records.Progress, int], self._call("progress", id, block=block))
+    def propose(self, terms: records.Terms, named: Sequence[Address], *, value: int) -> Transaction:
+        return self._transaction("propose", terms, named, value=value)
 
-    def propose(self, terms: records.Terms, *, value: int) -> Transaction:
-        return self._transaction("propose", terms, value=value)
+    def reassign(self, id: int, auditor: Address) -> Transaction:
+        return self._transaction("reassign", id, auditor)
+
+    def record_model(
+        self, id: int, result: tuple[int, bytes, bytes, Sequence[Address], Sequence[Address]]
+    ) -> Transaction:
+        return self._transaction("recordModel", id, result)
+
+    def record_scores(
+        self,
+        id: int,
+        result: tuple[int, bytes, bytes, Sequence[Address], Sequence[Address]],
+        entries: Sequence[records.Judged],
+        keep: int,
+        near: int,
+    ) -> Transaction:
+        return self._transaction("recordScores", id, result, entries, keep, near)
 
     def reject(self, id: int, reason: str, report: bytes) -> Transaction:
         return self._transaction("reject", id, reason, report)
@@ -139,17 +305,14 @@ class TasksBinding(Contract):
     def request_erasure(self, id: int) -> Transaction:
         return self._transaction("requestErasure", id)
 
-    def reveal(self, id: int, round: int, verdict: Sequence[int], salt: bytes) -> Transaction:
-        return self._transaction("reveal", id, round, verdict, salt)
+    def rounds(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("rounds", block=block))
 
     def rule(self, id: int, account: Address, guilty: bool) -> Transaction:
         return self._transaction("rule", id, account, guilty)
 
     def sanction(self, id: int, account: Address, reason: str) -> Transaction:
         return self._transaction("sanction", id, account, reason)
-
-    def submit(self, id: int, round: int, cid: bytes) -> Transaction:
-        return self._transaction("submit", id, round, cid)
 
     def summary(self, id: int, *, block: str = "latest") -> records.Summary:
         return cast(records.Summary, self._call("summary", id, block=block))
@@ -160,8 +323,123 @@ class TasksBinding(Contract):
     def treasury_balance(self, *, block: str = "latest") -> int:
         return cast(int, self._call("treasuryBalance", block=block))
 
+    def trusted_forwarder(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("trustedForwarder", block=block))
+
+    def vault(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("vault", block=block))
+
     def withdraw(self, id: int, recipient: Address) -> Transaction:
         return self._transaction("withdraw", id, recipient)
+
+
+class VaultBinding(Contract):
+    NAME = "Vault"
+
+    @classmethod
+    def deploy(cls, chain: Chain, sender: Signer, token: Address) -> Self:
+        return cls._deploy(chain, sender, token)
+
+    def collect(self, from_: Address, amount: int, *, value: int) -> Transaction:
+        return self._transaction("collect", from_, amount, value=value)
+
+    def held(self, *, block: str = "latest") -> int:
+        return cast(int, self._call("held", block=block))
+
+    def release(self, recipient: Address, amount: int) -> Transaction:
+        return self._transaction("release", recipient, amount)
+
+    def tasks(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("tasks", block=block))
+
+    def token(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("token", block=block))
+
+
+class TokenBinding(Contract):
+    NAME = "IToken"
+
+    def domain_separator(self, *, block: str = "latest") -> bytes:
+        return cast(bytes, self._call("DOMAIN_SEPARATOR", block=block))
+
+    def allowance(self, owner: Address, spender: Address, *, block: str = "latest") -> int:
+        return cast(int, self._call("allowance", owner, spender, block=block))
+
+    def approve(self, spender: Address, value: int) -> Transaction:
+        return self._transaction("approve", spender, value)
+
+    def balance_of(self, account: Address, *, block: str = "latest") -> int:
+        return cast(int, self._call("balanceOf", account, block=block))
+
+    def decimals(self, *, block: str = "latest") -> int:
+        return cast(int, self._call("decimals", block=block))
+
+    def name(self, *, block: str = "latest") -> str:
+        return cast(str, self._call("name", block=block))
+
+    def nonces(self, owner: Address, *, block: str = "latest") -> int:
+        return cast(int, self._call("nonces", owner, block=block))
+
+    def permit(
+        self, owner: Address, spender: Address, value: int, deadline: int, v: int, r: bytes, s: bytes
+    ) -> Transaction:
+        return self._transaction("permit", owner, spender, value, deadline, v, r, s)
+
+    def symbol(self, *, block: str = "latest") -> str:
+        return cast(str, self._call("symbol", block=block))
+
+    def total_supply(self, *, block: str = "latest") -> int:
+        return cast(int, self._call("totalSupply", block=block))
+
+    def transfer(self, to: Address, value: int) -> Transaction:
+        return self._transaction("transfer", to, value)
+
+    def transfer_from(self, from_: Address, to: Address, value: int) -> Transaction:
+        return self._transaction("transferFrom", from_, to, value)
+
+
+class RoundsBinding(Contract):
+    NAME = "Rounds"
+
+    @classmethod
+    def deploy(cls, chain: Chain, sender: Signer, consortium: Address, tasks: Address) -> Self:
+        return cls._deploy(chain, sender, consortium, tasks)
+
+    def consortium(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("consortium", block=block))
+
+    def eip712domain(self, *, block: str = "latest") -> tuple[bytes, str, str, int, Address, bytes, tuple[int, ...]]:
+        return cast(
+            tuple[bytes, str, str, int, Address, bytes, tuple[int, ...]], self._call("eip712Domain", block=block)
+        )
+
+    def is_trusted_forwarder(self, forwarder: Address, *, block: str = "latest") -> bool:
+        return cast(bool, self._call("isTrustedForwarder", forwarder, block=block))
+
+    def merge(
+        self,
+        step: records.Step,
+        model: records.Model,
+        signatures: Sequence[bytes],
+        owners_model: records.Model,
+        owners_signature: bytes,
+    ) -> Transaction:
+        return self._transaction("merge", step, model, signatures, owners_model, owners_signature)
+
+    def post(self, task: int, message: bytes) -> Transaction:
+        return self._transaction("post", task, message)
+
+    def settle(self, step: records.Step, scores: records.Scores, signatures: Sequence[bytes]) -> Transaction:
+        return self._transaction("settle", step, scores, signatures)
+
+    def share_keys(self, task: int, cid: bytes) -> Transaction:
+        return self._transaction("shareKeys", task, cid)
+
+    def tasks(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("tasks", block=block))
+
+    def trusted_forwarder(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("trustedForwarder", block=block))
 
 
 class ModelRegistryBinding(Contract):
@@ -170,6 +448,9 @@ class ModelRegistryBinding(Contract):
     @classmethod
     def deploy(cls, chain: Chain, sender: Signer, tasks: Address) -> Self:
         return cls._deploy(chain, sender, tasks)
+
+    def is_trusted_forwarder(self, forwarder: Address, *, block: str = "latest") -> bool:
+        return cast(bool, self._call("isTrustedForwarder", forwarder, block=block))
 
     def model_of(self, task: int, *, block: str = "latest") -> Address:
         return cast(Address, self._call("modelOf", task, block=block))
@@ -186,11 +467,17 @@ class ModelRegistryBinding(Contract):
     def set_status(self, task: int, status: records.ModelStatus, reason: str) -> Transaction:
         return self._transaction("setStatus", task, status, reason)
 
+    def status_of(self, task: int, *, block: str = "latest") -> records.ModelStatus:
+        return cast(records.ModelStatus, self._call("statusOf", task, block=block))
+
     def store_shard(self, data: bytes) -> Transaction:
         return self._transaction("storeShard", data)
 
     def tasks(self, *, block: str = "latest") -> Address:
         return cast(Address, self._call("tasks", block=block))
+
+    def trusted_forwarder(self, *, block: str = "latest") -> Address:
+        return cast(Address, self._call("trustedForwarder", block=block))
 
 
 class DatasetsBinding(Contract):

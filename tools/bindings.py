@@ -9,8 +9,13 @@ from fedledger.protocol import task
 
 # Every engine has the same ABI.
 CLASSES = {
+    "Forwarder": "Forwarder",
     "Consortium": "Consortium",
+    "Hubs": "Hubs",
     "Tasks": "Tasks",
+    "Vault": "Vault",
+    "IToken": "Token",
+    "Rounds": "Rounds",
     "ModelRegistry": "ModelRegistry",
     "Datasets": "Datasets",
     "Regression": "Regression",
@@ -45,7 +50,7 @@ def source(artifacts: dict[str, dict]) -> str:
 def _entries(name: str, abi: list[dict]) -> list[dict]:
     """An ABI leaves out a constructor that takes nothing. An engine's never runs."""
     entries = [entry for entry in abi if entry["type"] in ("constructor", "function")]
-    is_complete = name == "LinearModel" or any(entry["type"] == "constructor" for entry in entries)
+    is_complete = name in ("LinearModel", "IToken") or any(entry["type"] == "constructor" for entry in entries)
     return entries if is_complete else [{"type": "constructor", "inputs": []}, *entries]
 
 

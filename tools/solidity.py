@@ -15,9 +15,24 @@ import solcx
 
 from fedledger.network import programs
 
+CODE_LIMIT = 24_576
 SOLC_VERSION = "0.8.39"
-OPENZEPPELIN_VERSION = "5.7.0"
-SHIPPED = ("Consortium", "Tasks", "ModelRegistry", "Datasets", "Regression", "LinearModel", "MlpModel", "SvmModel")
+OPENZEPPELIN_VERSION = "5.4.0"  # later ones need Cancun for EIP-712
+SHIPPED = (
+    "Forwarder",
+    "Consortium",
+    "Hubs",
+    "Tasks",
+    "Vault",
+    "IToken",
+    "Rounds",
+    "ModelRegistry",
+    "Datasets",
+    "Regression",
+    "LinearModel",
+    "MlpModel",
+    "SvmModel",
+)
 
 ROOT = Path(__file__).parent.parent
 TOOLCHAIN = ROOT / ".toolchain"
@@ -59,6 +74,8 @@ def compile_sources(sources: list[Path], names: tuple[str, ...]) -> dict[str, di
 
 def _artifact(built: dict) -> dict[str, object]:
     notices = built["userdoc"].get("errors", {})
+    if (size := len(built["evm"]["deployedBytecode"]["object"]) // 2) > CODE_LIMIT:
+        sys.exit(f"A contract has {size:,} bytes of code, and chains take {CODE_LIMIT:,}.")
     # A model is deployed as its engine's code plus its parameters, so an engine's constructor never runs.
     is_engine = any(entry.get("name") == "predict" for entry in built["abi"])
     return {

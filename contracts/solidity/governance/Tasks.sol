@@ -1,140 +1,303 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
-import {Address} from "@openzeppelin/contracts/utils/Address.sol";
+import {ERC2771Context} from "@openzeppelin/contracts/metatx/ERC2771Context.sol";
+import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
 
 import {Consortium} from "./Consortium.sol";
-import "./Errors.sol";
-import {TaskRounds} from "./TaskRounds.sol";
-import {TaskStore} from "./TaskStore.sol";
-import "./Types.sol";
+import {Errors} from "./Errors.sol";
+import {Events} from "./Events.sol";
+import {Seats} from "./Seats.sol";
+import {
+    Approval,
+    Judged,
+    MAX_TRAINERS,
+    Measures,
+    Member,
+    Phase,
+    Progress,
+    Reason,
+    Role,
+    Standing,
+    Summary,
+    Terms
+} from "./Types.sol";
+import {Vault} from "./Vault.sol";
 
-/// @notice The life of a task, from proposal to withdrawal. All money enters and leaves in this file.
-/// @dev The balance always equals treasuryBalance plus, for every task, its unspent escrow and its members' stakes
-/// and earnings. Every phase has a deadline after which anyone can move on, so nobody's absence locks money.
-contract Tasks is TaskRounds {
-    constructor(Consortium consortium_) TaskStore(consortium_) {}
+/// @notice The life of a task, from proposal to withdrawal, and the books of all money.
+/// @dev The vault always holds treasuryBalance plus, for every task, its unspent escrow and its members' stakes and
+/// earnings. Every phase has a time after which anyone can end it, so nobody's absence locks money.
+contract Tasks is ERC2771Context {
+    using SafeCast for uint256;
+    using Seats for uint128;
 
-    /// @notice Proposes a task. The value must be every round's reward and fees, plus the owner's bond.
-    function propose(Terms calldata terms) external payable returns (uint256 id) {
-        require(
-            terms.rounds != 0 && terms.verifiers <= MAX_VERIFIERS && terms.trainersToStart <= MAX_TRAINERS, BadTerms()
-        );
-        uint96 escrow = terms.rounds * (terms.roundReward + terms.verifiers * terms.verifierFee);
-        _requirePayment(escrow + terms.ownerBond);
+    uint256 private constant STRIKES_TO_PUNISH = 3;
+    int32 private constant PUNISHMENT_REPUTATION = 50;
+    uint256 private constant MOST_MISSES = 8;
+    uint256 private constant ROUNDS_TO_FORGIVE = 8;
+    /// No deadline of training lies later than this after the proposal.
+    uint256 private constant LONGEST_LIFE = 2 * 365 days;
 
-        Task storage task = _tasks[id = ++taskCount];
-        task.terms = terms;
-        task.owner = msg.sender;
-        task.unspent = escrow;
-        task.proposedBlock = uint40(block.number);
-        _adoptPolicy(task);
-        _seat(task, msg.sender, Role.Owner, 0).staked = true;
-        task.progress.phase = Phase.Proposed;
-        task.progress.deadline = _after(task.reviewSeconds);
-        emit Proposed(id, msg.sender);
+    /// What Rounds found out about a signed result.
+    struct Result {
+        uint256 round;
+        bytes32 basis;
+        bytes32 digest; // of the scores, or of the model
+        address[] signers;
+        address[] accused; // who signed each thing that is to be punished
     }
 
-    /// @notice Approves a task under the policy now in force, and appoints its verifiers.
+    struct Task {
+        Progress progress;
+        Summary summary;
+        uint128 suspended; // trainers, as of `revision`
+        uint32 revision; // of the consortium
+        uint32 reviewSeconds;
+        uint8 minVerifiers;
+        mapping(address account => bool) isNamed; // by the owner
+        mapping(address account => bytes32) commitments;
+        mapping(address account => uint256) placeOf; // see _place
+        mapping(uint256 place => Member) members;
+    }
+
+    Consortium public immutable consortium;
+    Vault public immutable vault;
+    /// @notice The only contract that reports a round's results.
+    address public rounds;
+    /// @notice The latest task's number. It goes on from an earlier consortium's.
+    uint256 public taskCount;
+    /// @notice Slashed money that the treasury has not yet been sent.
+    uint256 public treasuryBalance;
+
+    mapping(uint256 id => Task) private _tasks;
+
+    constructor(Consortium consortium_, address token, uint256 earlierTasks)
+        ERC2771Context(consortium_.trustedForwarder())
+    {
+        (consortium, vault, taskCount) = (consortium_, new Vault(token), earlierTasks);
+    }
+
+    /// @notice Names the rounds' contract, which can only be deployed after this one.
+    function bindRounds(address rounds_) external {
+        require(rounds == address(0) && consortium.isAuditor(msg.sender), Errors.NotEntrusted());
+        rounds = rounds_;
+    }
+
+    /* Before training */
+
+    /// @notice Proposes a task, and takes every round's reward and fees and the owner's bond into escrow.
+    /// @param named The verifiers that the owner accepts and, if the terms say so, those who may train.
+    function propose(Terms calldata terms, address[] calldata named) external payable returns (uint256 id) {
+        address owner = _caller();
+        Task storage task = _tasks[id = ++taskCount];
+        task.summary.terms = terms;
+        task.summary.owner = owner;
+        task.summary.proposedAt = block.timestamp.toUint40();
+        task.summary.unspent =
+            (terms.rounds * (terms.roundReward + uint256(terms.verifiers) * terms.verifierFee)).toUint96();
+        _adoptPolicy(task);
+        _seat(task, owner, Role.Owner, 0).staked = true;
+        _open(task, Phase.Proposed, block.timestamp + task.reviewSeconds);
+        emit Events.Proposed(id, owner);
+        name(id, named);
+        vault.collect{value: msg.value}(_msgSender(), uint256(task.summary.unspent) + terms.ownerBond);
+    }
+
+    /// @notice Accepts more verifiers, or names more who may train. Only the owner may.
+    function name(uint256 id, address[] calldata accounts) public {
+        Task storage task = _inPhases(id, Phase.Proposed, Phase.Aggregate);
+        _callerAs(task, Role.Owner);
+        for (uint256 i; i < accounts.length; ++i) {
+            task.isNamed[accounts[i]] = true;
+            emit Events.Named(id, accounts[i]);
+        }
+    }
+
+    /// @notice Ends the caller's task before training starts. All money goes back.
+    function cancel(uint256 id) external {
+        Task storage task = _inPhases(id, Phase.Proposed, Phase.Enrolling);
+        _callerAs(task, Role.Owner);
+        task.progress.phase = Phase.Cancelled;
+        emit Events.Cancelled(id);
+    }
+
+    /// @notice Approves a task under the policy now in force, and appoints its verifiers. The caller becomes its auditor.
     function approve(uint256 id, address[] calldata verifiers, Approval calldata approval) external {
         Task storage task = _inPhases(id, Phase.Proposed, Phase.Proposed);
-        _requireAuditor(task);
-        require(verifiers.length == task.terms.verifiers, WrongPanelSize(verifiers.length, task.terms.verifiers));
-
+        Summary storage facts = task.summary;
+        require(
+            verifiers.length == facts.terms.verifiers, Errors.WrongPanelSize(verifiers.length, facts.terms.verifiers)
+        );
+        _assign(task, _caller());
         _adoptPolicy(task);
-        task.approval = approval;
-        _enter(task, msg.sender, Role.Auditor, 0);
+        consortium.requireEligible(facts.owner, Role.Owner, facts.policyVersion);
+        facts.approval = approval;
         for (uint256 seat; seat < verifiers.length; ++seat) {
             _seat(task, verifiers[seat], Role.Verifier, seat);
-            task.verifiers.push(verifiers[seat]);
+            facts.verifiers.push(verifiers[seat]);
         }
-        task.progress.phase = Phase.Enrolling;
-        task.progress.deadline = _after(task.terms.enrolSeconds);
-        emit Approved(id, msg.sender, task.policyVersion);
+        _open(task, Phase.Enrolling, block.timestamp + facts.terms.enrolSeconds);
+        emit Events.Approved(id, facts.auditor, facts.policyVersion);
     }
 
-    /// @notice Accepts an appointment as verifier, with the stake. After a missed deadline, call it again with no value.
+    /// @notice Accepts an appointment as verifier, with the stake. The owner must have accepted the caller.
     function accept(uint256 id) external payable {
-        Task storage task = _inPhases(id, Phase.Enrolling, Phase.Aggregate);
-        Member storage verifier = _caller(task, Role.Verifier);
-        Progress storage current = task.progress;
-        // The panel is fixed once training starts, and `attending` is the list of ballots during Commit and Reveal.
-        bool judging = current.phase == Phase.Commit || current.phase == Phase.Reveal;
-        require(verifier.staked ? !judging : current.phase == Phase.Enrolling, WrongPhase(current.phase));
-        current.panel |= uint16(1 << verifier.seat);
-        current.attending |= uint16(1 << verifier.seat);
-        _enrol(id, task, verifier);
+        Task storage task = _inPhases(id, Phase.Enrolling, Phase.Enrolling);
+        (address account, Member storage verifier) = _callerAs(task, Role.Verifier);
+        require(task.isNamed[account], Errors.NotNamed(account));
+        task.progress.panel = task.progress.panel.with(verifier.seat);
+        _enrol(id, account, verifier);
     }
 
-    /// @notice Opts in as a trainer from the next roster on, with the stake. Rejoining takes no value.
-    function join(uint256 id) external payable {
+    /// @notice Opts in as a trainer, with the stake. It also asks to be waited for again, which takes no second stake.
+    /// @param commitment A salted hash of the caller's file, which is fixed once training has started.
+    function join(uint256 id, bytes32 commitment) external payable {
         Task storage task = _inPhases(id, Phase.Enrolling, Phase.Aggregate);
-        Member storage trainer = _member(task, msg.sender);
+        (Progress storage current, address account) = (task.progress, _caller());
+        Member storage trainer = _member(task, account);
         if (trainer.role != Role.Trainer) {
-            require(task.trainers.length < MAX_TRAINERS, RosterFull());
-            trainer = _seat(task, msg.sender, Role.Trainer, task.trainers.length);
-            task.trainers.push(msg.sender);
+            require(!task.summary.terms.namesTrainers || task.isNamed[account], Errors.NotNamed(account));
+            require(task.summary.trainers.length < MAX_TRAINERS, Errors.RosterFull());
+            trainer = _seat(task, account, Role.Trainer, task.summary.trainers.length);
+            task.summary.trainers.push(account);
         }
-        require(trainer.standing == Standing.Good, WrongStanding(msg.sender, trainer.standing));
-        task.progress.enrolled |= uint128(1 << trainer.seat);
-        _enrol(id, task, trainer);
+        if (commitment != task.commitments[account]) {
+            require(!trainer.staked || current.phase == Phase.Enrolling, Errors.DataFixed());
+            task.commitments[account] = commitment;
+            emit Events.DataCommitted(id, account, commitment);
+        }
+        current.eligible = current.eligible.with(trainer.seat);
+        current.enrolled = current.enrolled.with(trainer.seat);
+        if (!current.awaited.has(trainer.seat)) current.returning = current.returning.with(trainer.seat);
+        _enrol(id, account, trainer);
     }
 
-    /// @notice Leaves from the next roster on. The stake stays until the task ends, and strikes are remembered.
+    /// @notice Leaves, and is no longer waited for. Once training has started, the stake stays until the task ends.
     function optOut(uint256 id) external {
         Task storage task = _inPhases(id, Phase.Enrolling, Phase.Aggregate);
-        task.progress.enrolled &= ~uint128(1 << _caller(task, Role.Trainer).seat);
-        emit Left(id, msg.sender);
+        (address account, Member storage trainer) = _callerAs(task, Role.Trainer);
+        _unenrol(task.progress, trainer.seat);
+        emit Events.Left(id, account);
     }
 
-    /// @notice Records which file the caller trains on, so that it can later prove this to an auditor.
-    function commitData(uint256 id, bytes32 commitment) external {
-        _caller(_inPhases(id, Phase.Enrolling, Phase.Aggregate), Role.Trainer);
-        emit DataCommitted(id, msg.sender, commitment);
+    /* A round */
+
+    /// @notice Pays and punishes trainers by the scores that a majority of the panel signed.
+    /// @dev Too few readable updates would give each other away in the model. Once the task has waited its time for
+    /// more, such a short round still pays for them; but it merges nothing, punishes nobody, and ends training.
+    function recordScores(uint256 id, Result calldata result, Judged[] calldata entries, uint256 keep, uint128 near)
+        external
+    {
+        Task storage task = _signed(id, Phase.Train, result);
+        Progress storage current = task.progress;
+        _majorityOf(task, result.signers);
+        require(near.less(current.panel) == 0, Errors.BadScores());
+        (uint128 listed, uint256 readable, uint256 total) = _sumUp(task, entries);
+        _noteMisses(id, current.awaited.less(listed));
+        _payTrainers(task, entries, keep + total);
+        (current.feesDue, current.scoresHash) = (near, result.digest);
+
+        if (readable >= current.trainerQuorum) {
+            _strike(id, entries, result.accused);
+            return _openPhase(task, Phase.Aggregate);
+        }
+        _requireAfter(uint256(current.deadline) + task.summary.terms.waitSeconds);
+        _payFees(id, current.round, near);
+        emit Events.RoundEnded(id, current.round, current.modelDigest);
+        _stall(id, block.timestamp);
     }
 
-    /// @notice Asks the members to unpin the caller's updates, once no audit or appeal of its own needs them.
-    function requestErasure(uint256 id) external {
-        Standing standing = _caller(_inPhases(id, Phase.Certified, Phase.Expired), Role.Trainer).standing;
-        require(standing == Standing.Good || standing == Standing.Slashed, WrongStanding(msg.sender, standing));
-        emit ErasureRequested(id, msg.sender);
+    /// @notice Lets the model stand that a majority of the panel signed, pays their fees, and opens the next round.
+    function recordModel(uint256 id, Result calldata result) external returns (uint128 endorsers) {
+        Task storage task = _signed(id, Phase.Aggregate, result);
+        Progress storage current = task.progress;
+        endorsers = _majorityOf(task, result.signers);
+        if (result.accused.length != 0) {
+            require(result.accused[0] == task.summary.owner, Errors.Unsigned(task.summary.owner));
+            _punish(id, task.summary.owner);
+        }
+        if (current.round != 0 && result.digest != current.modelDigest) current.trained = true;
+        current.modelDigest = result.digest;
+        _payFees(id, current.round, endorsers & current.feesDue);
+        emit Events.RoundEnded(id, current.round, result.digest);
+
+        if (current.round == task.summary.terms.rounds) {
+            _open(task, Phase.Review, block.timestamp + task.reviewSeconds);
+        } else {
+            ++current.round;
+            _awaitReturning(task);
+            _openPhase(task, Phase.Train);
+        }
     }
 
-    /// @notice Ends a phase whose deadline has passed. Anyone may call it.
+    /// @notice Endorses the latest round's model after it stands, so that its sender cannot deny the caller's fee.
+    function endorse(uint256 id, bytes32 digest) external {
+        Task storage task = _inPhases(id, Phase.Train, Phase.Review);
+        Progress storage current = task.progress;
+        (address account, Member storage verifier) = _callerAs(task, Role.Verifier);
+        require(current.phase != Phase.Aggregate, Errors.WrongPhase(current.phase));
+        require(current.feesDue.has(verifier.seat) && digest == current.modelDigest, Errors.NoFeeDue(account));
+        require(consortium.isAdmitted(account, Role.Verifier), Errors.NotAdmitted(account, Role.Verifier));
+        _payFees(id, current.phase == Phase.Train ? current.round - 1 : current.round, Seats.with(0, verifier.seat));
+    }
+
+    /// @notice Ends a phase that has run out of time. Anyone may call it.
     function advance(uint256 id) external {
         Task storage task = _inPhases(id, Phase.Proposed, Phase.Review);
         Progress storage current = task.progress;
-        require(block.timestamp > current.deadline, TooEarly(current.deadline));
-
-        Phase phase = current.phase;
-        if (phase == Phase.Train) return _closeTrain(current);
-        if (phase == Phase.Commit) return _closeCommit(current);
-        if (phase == Phase.Reveal) return _closeReveal(id, task);
-        if (phase == Phase.Aggregate && current.round != 0) return _endRound(id, task, false);
-        if (phase == Phase.Enrolling && _hasEnrolled(current, current.trainerQuorum, _policyOf(task).minVerifiers)) {
-            return _start(current);
+        uint256 limit = endsAt(id);
+        _requireAfter(limit);
+        if (current.phase == Phase.Enrolling && _hasEnrolled(current, current.trainerQuorum, task.minVerifiers)) {
+            _start(task);
+        } else if (current.phase != Phase.Review && current.scoresHash != 0) {
+            _stall(id, limit);
+        } else {
+            current.phase = Phase.Expired;
+            emit Events.Expired(id);
         }
-        current.phase = Phase.Expired;
-        emit Expired(id);
     }
+
+    /* The task's auditor */
 
     /// @notice Stops training and brings the task to review with the model that stands.
     function halt(uint256 id, string calldata reason) external {
         Task storage task = _inPhases(id, Phase.Train, Phase.Aggregate);
-        _requireAuditor(task);
-        _openReview(task);
-        emit Halted(id, msg.sender, reason);
+        emit Events.Halted(id, _auditorOf(task), reason);
+        _stopTraining(task, block.timestamp);
     }
 
-    /// @notice Ends a task without a certificate, before training or at its review.
+    /// @notice Puts a trainer or a verifier out of a task. It keeps its pay, and its stake unless it is sanctioned.
+    /// @dev The majority stays as it was, so that expulsions cannot hand a task to a minority.
+    function expel(uint256 id, address account, string calldata reason) external {
+        Task storage task = _inPhases(id, Phase.Enrolling, Phase.Aggregate);
+        Member storage entrant = _member(task, account);
+        require(entrant.role == Role.Trainer || entrant.role == Role.Verifier, Errors.NotMember(account, Role.Trainer));
+        entrant.expelled = true;
+        _exclude(task.progress, entrant);
+        emit Events.ExpelledFrom(id, account, _auditorOf(task), reason);
+    }
+
+    /// @notice Makes another auditor the task's.
+    function handOver(uint256 id, address auditor) external {
+        _auditorOf(_tasks[id]);
+        _handOver(id, auditor);
+    }
+
+    /// @notice The same on the auditors' motion, for a task whose auditor is gone.
+    function reassign(uint256 id, address auditor) external {
+        require(msg.sender == address(consortium), Errors.NotEntrusted());
+        _handOver(id, auditor);
+    }
+
+    /// @notice Ends a task without a certificate, before training or at its review. Any auditor may refuse a proposal.
     /// @param report CID digest of the auditor's findings, or zero.
     function reject(uint256 id, string calldata reason, bytes32 report) external {
         Task storage task = _inPhases(id, Phase.Proposed, Phase.Review);
-        _requireAuditor(task);
         Phase phase = task.progress.phase;
-        require(phase < Phase.Train || phase == Phase.Review, WrongPhase(phase));
+        require(phase < Phase.Train || phase == Phase.Review, Errors.WrongPhase(phase));
+        if (phase == Phase.Proposed) _assign(task, _caller());
         task.progress.phase = Phase.Rejected;
-        emit Rejected(id, msg.sender, reason, report);
+        emit Events.Rejected(id, _auditorOf(task), reason, report);
     }
 
     /// @notice Certifies the final model.
@@ -145,116 +308,413 @@ contract Tasks is TaskRounds {
         external
     {
         Task storage task = _inPhases(id, Phase.Review, Phase.Review);
-        _requireAuditor(task);
-        require(digest != 0 && digest == task.progress.modelDigest, WrongModel());
-        Policy memory policy = _policyOf(task);
-        _requireAtLeast("quality", measured.quality, policy.minQuality);
-        _requireAtLeast("robustness", measured.robustness, policy.minRobustness);
-        require(
-            measured.groupGap <= policy.maxGroupGap, AgainstPolicy("group gap", measured.groupGap, policy.maxGroupGap)
-        );
+        require(task.progress.trained && digest == task.progress.modelDigest, Errors.WrongModel());
+        consortium.requireCertifiable(measured, task.summary.policyVersion);
         task.progress.phase = Phase.Certified;
-        task.codeHash = codeHash;
-        emit Certified(id, msg.sender, codeHash, measured, report);
+        task.summary.codeHash = codeHash;
+        emit Events.Certified(id, _auditorOf(task), codeHash, measured, report);
     }
 
-    /// @notice Sends the caller's pay and, once the task has ended, its stake and any escrow that was not spent.
-    function withdraw(uint256 id, address payable recipient) external {
-        Task storage task = _tasks[id];
-        Member storage caller = _member(task, msg.sender);
-        (uint96 pay, uint16 paidRounds) = (caller.earned, caller.paidRounds);
-        uint256 returned;
-        if (task.progress.phase >= Phase.Certified) {
-            if (caller.staked && caller.standing == Standing.Good) {
-                caller.staked = false;
-                returned = _stakeOf(task, caller.role);
-            }
-            if (caller.role == Role.Owner) {
-                returned += task.unspent;
-                task.unspent = 0;
-            }
-        }
-        require(pay + returned != 0, NothingToWithdraw());
-        (caller.earned, caller.paidRounds) = (0, 0);
-        emit Withdrawn(id, msg.sender, pay, returned);
+    /* Cases. A punished stake stays put until its case is over. */
 
-        if (paidRounds != 0) consortium.changeReputation(msg.sender, int32(uint32(paidRounds)));
-        Address.sendValue(recipient, pay + returned);
+    /// @notice Punishes a member for what the auditor's replay showed, such as a verifier in a colluding majority.
+    function sanction(uint256 id, address account, string calldata reason) external {
+        Task storage task = _inPhases(id, Phase.Review, Phase.Review);
+        Member storage accused = _member(task, account);
+        require(accused.staked && accused.standing == Standing.Good, Errors.WrongStanding(account, accused.standing));
+        emit Events.Sanctioned(id, account, _auditorOf(task), reason);
+        _punish(id, account);
+    }
+
+    /// @notice Asks the auditor to rule on the caller's punishment. Without a ruling in time, the caller is cleared.
+    function appeal(uint256 id) external {
+        address account = _caller();
+        Member storage accused = _openCase(id, account, Standing.Punished);
+        accused.standing = Standing.Appealed;
+        accused.caseDeadline = (block.timestamp + _tasks[id].reviewSeconds).toUint40();
+        emit Events.Appealed(id, account);
+    }
+
+    /// @notice Decides an appeal.
+    function rule(uint256 id, address account, bool guilty) external {
+        _auditorOf(_tasks[id]);
+        _openCase(id, account, Standing.Appealed);
+        _closeCase(id, account, guilty);
+    }
+
+    /// @notice Closes a case whose deadline has passed, against whoever failed to act. Anyone may call it.
+    function lapse(uint256 id, address account) external {
+        Member storage accused = _member(_tasks[id], account);
+        Standing standing = accused.standing;
+        require(standing == Standing.Punished || standing == Standing.Appealed, Errors.WrongStanding(account, standing));
+        _requireAfter(accused.caseDeadline);
+        _closeCase(id, account, standing == Standing.Punished);
+    }
+
+    /* Leaving */
+
+    /// @notice Sends the caller's pay and, once the task has ended, its stake and any escrow that was not spent.
+    /// @dev A trainer that has left before training starts gets its stake at once.
+    function withdraw(uint256 id, address recipient) external {
+        (Task storage task, address account) = (_tasks[id], _caller());
+        (Progress storage current, Member storage caller) = (task.progress, _member(task, account));
+        (uint96 pay, uint16 paidRounds) = (caller.earned, caller.paidRounds);
+        bool hasEnded = current.phase >= Phase.Certified;
+        bool hasLeftEarly =
+            current.phase == Phase.Enrolling && caller.role == Role.Trainer && !current.enrolled.has(caller.seat);
+        uint256 returned;
+        if ((hasEnded || hasLeftEarly) && caller.staked && caller.standing == Standing.Good) {
+            caller.staked = false;
+            returned = _stakeOf(task, caller.role);
+            if (hasLeftEarly) _exclude(current, caller);
+        }
+        if (hasEnded && caller.role == Role.Owner) {
+            returned += task.summary.unspent;
+            task.summary.unspent = 0;
+        }
+        require(pay + returned + paidRounds != 0, Errors.NothingToWithdraw());
+        (caller.earned, caller.paidRounds) = (0, 0);
+        emit Events.Withdrawn(id, account, pay, returned);
+
+        if (paidRounds != 0) consortium.changeReputation(account, int32(uint32(paidRounds)));
+        vault.release(recipient, pay + returned);
     }
 
     /// @notice Sends all slashed money to the treasury. Anyone may call it.
     function payTreasury() external {
         uint256 amount = treasuryBalance;
-        require(amount != 0, NothingToWithdraw());
+        require(amount != 0, Errors.NothingToWithdraw());
         treasuryBalance = 0;
-        emit TreasuryPaid(amount);
-        Address.sendValue(payable(consortium.treasury()), amount);
+        emit Events.TreasuryPaid(amount);
+        vault.release(consortium.treasury(), amount);
     }
 
-    function _adoptPolicy(Task storage task) private {
-        task.policyVersion = uint32(consortium.policyVersion());
-        Policy memory policy = _policyOf(task);
-        Terms storage terms = task.terms;
-        _requireAtLeast("round reward", terms.roundReward, policy.minRoundReward);
-        _requireAtLeast("verifier fee", terms.verifierFee, policy.minVerifierFee);
-        _requireAtLeast("trainer stake", terms.trainerStake, policy.minTrainerStake);
-        _requireAtLeast("verifier stake", terms.verifierStake, policy.minVerifierStake);
-        _requireAtLeast("owner bond", terms.ownerBond, policy.minOwnerBond);
-        _requireAtLeast("number of trainers", terms.trainersToStart, policy.minTrainers);
-        _requireAtLeast("number of verifiers", terms.verifiers, policy.minVerifiers);
-        _requireAtLeast("phase length", terms.phaseSeconds, policy.minPhaseSeconds);
-        bool privateEnough = policy.maxEpsilon == 0 || (terms.epsilon != 0 && terms.epsilon <= policy.maxEpsilon);
-        require(privateEnough, AgainstPolicy("privacy budget", terms.epsilon, policy.maxEpsilon));
-
-        task.reviewSeconds = policy.reviewSeconds;
-        task.progress.trainerQuorum = policy.minTrainers;
-        task.progress.phaseSeconds = terms.phaseSeconds;
+    /// @notice Asks the members to unpin the caller's updates, once no audit or appeal of its own needs them.
+    function requestErasure(uint256 id) external {
+        Task storage task = _inPhases(id, Phase.Certified, Phase.Cancelled);
+        (address account, Member storage trainer) = _callerAs(task, Role.Trainer);
+        Standing standing = trainer.standing;
+        require(standing == Standing.Good || standing == Standing.Slashed, Errors.WrongStanding(account, standing));
+        emit Events.ErasureRequested(id, account);
     }
 
-    function _seat(Task storage task, address account, Role role, uint256 seat) private returns (Member storage) {
-        consortium.requireEligible(account, role, task.policyVersion);
-        return _enter(task, account, role, seat);
+    /* Views */
+
+    /// @notice All that changes while a task runs.
+    /// @return current The task's state.
+    /// @return revision The consortium's, which says whether members' keys must be read again.
+    /// @return time The chain's clock, by which deadlines are judged.
+    function progress(uint256 id) external view returns (Progress memory current, uint256 revision, uint256 time) {
+        return (_tasks[id].progress, consortium.revision(), block.timestamp);
     }
 
-    function _enter(Task storage task, address account, Role role, uint256 seat)
-        private
-        returns (Member storage entrant)
-    {
-        require(task.placeOf[account] == 0, AlreadyMember(account));
-        entrant = task.members[task.placeOf[account] = _place(role, seat)];
-        (entrant.role, entrant.seat) = (role, uint8(seat));
+    /// @notice A task's terms and members.
+    function summary(uint256 id) external view returns (Summary memory) {
+        return _tasks[id].summary;
     }
 
-    function _enrol(uint256 id, Task storage task, Member storage entrant) private {
-        _requirePayment(entrant.staked ? 0 : _stakeOf(task, entrant.role));
-        entrant.staked = true;
-        emit Joined(id, msg.sender, entrant.role);
+    /// @notice An account's seat, standing and pay in a task.
+    function member(uint256 id, address account) external view returns (Member memory) {
+        return _member(_tasks[id], account);
+    }
+
+    /// @notice When anyone may end the present phase. Training waits for absent members, and then for a short round.
+    function endsAt(uint256 id) public view returns (uint256) {
+        (Progress storage current, Terms storage terms) = (_tasks[id].progress, _tasks[id].summary.terms);
+        if (current.phase != Phase.Train && current.phase != Phase.Aggregate) return current.deadline;
+        return uint256(current.deadline) + terms.waitSeconds + terms.phaseSeconds;
+    }
+
+    /* Steps of a round */
+
+    function _signed(uint256 id, Phase phase, Result calldata result) private view returns (Task storage task) {
+        require(msg.sender == rounds, Errors.NotEntrusted());
+        task = _inPhases(id, phase, phase);
         Progress storage current = task.progress;
-        if (current.phase == Phase.Enrolling && _hasEnrolled(current, task.terms.trainersToStart, task.terms.verifiers))
-        {
-            _start(current);
+        bytes32 basis = phase == Phase.Train ? current.modelDigest : current.scoresHash;
+        require(result.round == current.round && result.basis == basis, Errors.WrongRound(current.round));
+    }
+
+    function _majorityOf(Task storage task, address[] calldata signers) private view returns (uint128 seats) {
+        for (uint256 i; i < signers.length; ++i) {
+            Member storage signer = _member(task, signers[i]);
+            if (signer.role == Role.Verifier && task.progress.panel.has(signer.seat)) seats = seats.with(signer.seat);
+        }
+        require(seats.count() >= task.progress.majority, Errors.NoMajority(seats.count(), task.progress.majority));
+    }
+
+    function _sumUp(Task storage task, Judged[] calldata entries)
+        private
+        returns (uint128 listed, uint256 readable, uint256 total)
+    {
+        _noteSuspensions(task);
+        uint128 open = task.progress.eligible.less(task.suspended);
+        for (uint256 i; i < entries.length; ++i) {
+            Judged calldata entry = entries[i];
+            require(open.has(entry.seat) && !listed.reaches(entry.seat), Errors.BadScores());
+            require(entry.reason == Reason.Accepted || entry.score == 0, Errors.BadScores());
+            listed = listed.with(entry.seat);
+            total += entry.score;
+            if (entry.reason != Reason.Unavailable && entry.reason != Reason.Malformed) ++readable;
         }
     }
 
-    function _start(Progress storage current) private {
-        current.majority = _count(current.panel) / 2 + 1;
-        _openAggregate(current, false);
-        current.modelBlock = current.aggregateBlock;
+    /// @dev Reading each trainer's admission in each round would cost about as much as paying it.
+    function _noteSuspensions(Task storage task) private {
+        uint32 revision = consortium.revision();
+        if (revision != task.revision) {
+            address[] memory keys = consortium.keysOf(task.summary.trainers);
+            uint128 suspended;
+            for (uint256 seat; seat < keys.length; ++seat) {
+                if (keys[seat] == address(0)) suspended = suspended.with(seat);
+            }
+            (task.suspended, task.revision) = (suspended, revision);
+        }
+        task.progress.awaited = task.progress.awaited.less(task.suspended);
+    }
+
+    /// @dev Each miss doubles the rounds before a trainer is waited for again, so an idle one costs few deadlines.
+    function _noteMisses(uint256 id, uint128 missing) private {
+        if (missing == 0) return;
+        Progress storage current = _tasks[id].progress;
+        _requireAfter(current.deadline);
+        current.awaited = current.awaited.less(missing);
+        for (uint256 seat; missing.reaches(seat); ++seat) {
+            if (!missing.has(seat)) continue;
+            Member storage trainer = _tasks[id].members[_place(Role.Trainer, seat)];
+            uint256 awaitedFrom = current.round + 2 ** uint256(trainer.misses);
+            trainer.awaitedFrom = awaitedFrom > type(uint16).max ? type(uint16).max : uint16(awaitedFrom);
+            if (trainer.misses < MOST_MISSES) ++trainer.misses;
+        }
+        emit Events.Missed(id, current.round, missing);
+    }
+
+    /// @dev A trainer's share of the reward is its share of `total`, rounded down. The rest stays in escrow.
+    function _payTrainers(Task storage task, Judged[] calldata entries, uint256 total) private {
+        uint256 reward = task.summary.terms.roundReward;
+        bool forgives = task.progress.round % ROUNDS_TO_FORGIVE == 0;
+        uint128 accepted = task.progress.accepted;
+        uint96 spent;
+        for (uint256 i; i < entries.length; ++i) {
+            Judged calldata entry = entries[i];
+            Member storage trainer = task.members[_place(Role.Trainer, entry.seat)];
+            if (forgives && trainer.misses != 0) --trainer.misses;
+            if (entry.reason < Reason.Harmful && entry.reason != Reason.Unavailable && trainer.strikes != 0) {
+                trainer.strikes = 0;
+            }
+            if (entry.score == 0) continue;
+            spent += _credit(trainer, (reward * entry.score / total).toUint96());
+            accepted = accepted.with(entry.seat);
+        }
+        task.progress.accepted = accepted;
+        task.summary.unspent -= spent;
+    }
+
+    function _strike(uint256 id, Judged[] calldata entries, address[] calldata accused) private {
+        uint256 next;
+        for (uint256 i; i < entries.length; ++i) {
+            if (entries[i].reason < Reason.Harmful) continue;
+            address account = _tasks[id].summary.trainers[entries[i].seat];
+            require(next < accused.length && accused[next++] == account, Errors.Unsigned(account));
+            uint8 strikes = ++_member(_tasks[id], account).strikes;
+            if (strikes >= STRIKES_TO_PUNISH || entries[i].reason != Reason.Harmful) _punish(id, account);
+        }
+    }
+
+    function _payFees(uint256 id, uint256 round, uint128 seats) private {
+        if (seats == 0) return;
+        Task storage task = _tasks[id];
+        task.progress.feesDue = task.progress.feesDue.less(seats);
+        for (uint256 seat; seats.reaches(seat); ++seat) {
+            if (!seats.has(seat)) continue;
+            task.summary.unspent -= _credit(task.members[_place(Role.Verifier, seat)], task.summary.terms.verifierFee);
+        }
+        emit Events.FeesPaid(id, round, seats);
+    }
+
+    function _credit(Member storage worker, uint96 pay) private returns (uint96) {
+        (worker.earned, worker.paidRounds) = (worker.earned + pay, worker.paidRounds + 1);
+        return pay;
+    }
+
+    function _awaitReturning(Task storage task) private {
+        Progress storage current = task.progress;
+        for (uint256 seat; current.returning.reaches(seat); ++seat) {
+            if (current.returning.has(seat) && task.members[_place(Role.Trainer, seat)].awaitedFrom <= current.round) {
+                (current.awaited, current.returning) = (current.awaited.with(seat), current.returning.without(seat));
+            }
+        }
+    }
+
+    /* Phases */
+
+    function _open(Task storage task, Phase phase, uint256 deadline) private {
+        (task.progress.phase, task.progress.deadline) = (phase, deadline.toUint40());
+    }
+
+    function _openPhase(Task storage task, Phase phase) private {
+        uint256 deadline = block.timestamp + task.summary.terms.phaseSeconds;
+        uint256 latest = task.summary.proposedAt + LONGEST_LIFE;
+        _open(task, phase, deadline < latest ? deadline : latest);
+    }
+
+    function _start(Task storage task) private {
+        task.progress.majority = task.progress.panel.count() / 2 + 1;
+        _openPhase(task, Phase.Aggregate);
+    }
+
+    /// @dev The review counts from when training could have been ended, so that a late caller waits no longer for it.
+    function _stall(uint256 id, uint256 since) private {
+        emit Events.Stalled(id);
+        _stopTraining(_tasks[id], since);
+    }
+
+    function _stopTraining(Task storage task, uint256 since) private {
+        task.progress.feesDue = 0;
+        _open(task, Phase.Review, since + task.reviewSeconds);
+    }
+
+    function _inPhases(uint256 id, Phase first, Phase last) private view returns (Task storage task) {
+        task = _tasks[id];
+        Phase phase = task.progress.phase;
+        require(phase >= first && phase <= last, Errors.WrongPhase(phase));
+    }
+
+    function _requireAfter(uint256 time) private view {
+        require(block.timestamp > time, Errors.TooEarly(time));
+    }
+
+    function _adoptPolicy(Task storage task) private {
+        (task.summary.policyVersion, task.reviewSeconds, task.progress.trainerQuorum, task.minVerifiers) =
+            consortium.requireAllowed(task.summary.terms);
+    }
+
+    /* Members */
+
+    function _seat(Task storage task, address account, Role role, uint256 seat)
+        private
+        returns (Member storage entrant)
+    {
+        consortium.requireEligible(account, role, task.summary.policyVersion);
+        require(task.placeOf[account] == 0, Errors.AlreadyMember(account));
+        entrant = task.members[task.placeOf[account] = _place(role, seat)];
+        (entrant.role, entrant.seat) = (role, seat.toUint8());
+    }
+
+    function _enrol(uint256 id, address account, Member storage entrant) private {
+        Task storage task = _tasks[id];
+        require(consortium.isAdmitted(account, entrant.role), Errors.NotAdmitted(account, entrant.role));
+        require(!entrant.expelled, Errors.Expelled(account));
+        require(entrant.standing == Standing.Good, Errors.WrongStanding(account, entrant.standing));
+        uint256 due = entrant.staked ? 0 : _stakeOf(task, entrant.role);
+        entrant.staked = true;
+        emit Events.Joined(id, account, entrant.role);
+        Terms storage terms = task.summary.terms;
+        if (
+            task.progress.phase == Phase.Enrolling
+                && _hasEnrolled(task.progress, terms.trainersToStart, terms.verifiers)
+        ) {
+            _start(task);
+        }
+        vault.collect{value: msg.value}(_msgSender(), due);
+    }
+
+    function _unenrol(Progress storage current, uint256 seat) private {
+        current.enrolled = current.enrolled.without(seat);
+        current.awaited = current.awaited.without(seat);
+        current.returning = current.returning.without(seat);
+    }
+
+    function _exclude(Progress storage current, Member storage entrant) private {
+        if (entrant.role == Role.Verifier) {
+            current.panel = current.panel.without(entrant.seat);
+            current.feesDue = current.feesDue.without(entrant.seat);
+        } else if (entrant.role == Role.Trainer) {
+            _unenrol(current, entrant.seat);
+            current.eligible = current.eligible.without(entrant.seat);
+            current.accepted = current.accepted.without(entrant.seat);
+        }
     }
 
     function _hasEnrolled(Progress storage current, uint256 trainers, uint256 verifiers) private view returns (bool) {
-        return _count(current.enrolled) >= trainers && _count(current.panel) >= verifiers;
+        return current.enrolled.count() >= trainers && current.panel.count() >= verifiers;
     }
 
-    function _policyOf(Task storage task) private view returns (Policy memory) {
-        return consortium.policy(task.policyVersion);
+    /// @dev An auditor never judges a task in which it has another role. All a task's auditors share one place.
+    function _assign(Task storage task, address auditor) private {
+        require(consortium.isAuditor(auditor), Errors.NotAuditor(auditor));
+        uint256 place = _place(Role.Auditor, 0);
+        require(task.placeOf[auditor] == 0 || task.placeOf[auditor] == place, Errors.AlreadyMember(auditor));
+        (task.summary.auditor, task.placeOf[auditor], task.members[place].role) = (auditor, place, Role.Auditor);
     }
 
-    function _requirePayment(uint256 required) private view {
-        require(msg.value == required, WrongPayment(msg.value, required));
+    function _handOver(uint256 id, address auditor) private {
+        _assign(_inPhases(id, Phase.Enrolling, Phase.Cancelled), auditor);
+        emit Events.HandedOver(id, auditor);
     }
 
-    function _requireAtLeast(string memory term, uint256 offered, uint256 limit) private pure {
-        require(offered >= limit, AgainstPolicy(term, offered, limit));
+    /// @dev Returns the caller, and reverts unless it is the task's auditor and still one of the consortium's.
+    function _auditorOf(Task storage task) private view returns (address account) {
+        account = _caller();
+        require(consortium.isAuditor(account), Errors.NotAuditor(account));
+        require(account == task.summary.auditor, Errors.NotMember(account, Role.Auditor));
+    }
+
+    function _caller() private view returns (address) {
+        return consortium.memberOf(_msgSender());
+    }
+
+    function _callerAs(Task storage task, Role role) private view returns (address account, Member storage caller) {
+        account = _caller();
+        caller = _member(task, account);
+        require(caller.role == role, Errors.NotMember(account, role));
+    }
+
+    function _member(Task storage task, address account) private view returns (Member storage) {
+        return task.members[task.placeOf[account]];
+    }
+
+    /// @dev Members are stored by role and seat, so that scores reach them without reading their addresses.
+    /// Place zero, where every stranger looks, stays empty.
+    function _place(Role role, uint256 seat) private pure returns (uint256) {
+        return uint256(role) * MAX_TRAINERS + seat;
+    }
+
+    function _stakeOf(Task storage task, Role role) private view returns (uint96) {
+        if (role == Role.Trainer) return task.summary.terms.trainerStake;
+        return role == Role.Verifier ? task.summary.terms.verifierStake : task.summary.terms.ownerBond;
+    }
+
+    /* Steps of a case */
+
+    function _punish(uint256 id, address account) private {
+        Task storage task = _tasks[id];
+        Member storage accused = _member(task, account);
+        if (accused.standing != Standing.Good) return;
+        accused.standing = Standing.Punished;
+        accused.caseDeadline = (block.timestamp + task.reviewSeconds).toUint40();
+        _exclude(task.progress, accused);
+        emit Events.Punished(id, task.progress.round, account);
+        consortium.changeReputation(account, -PUNISHMENT_REPUTATION);
+    }
+
+    function _openCase(uint256 id, address account, Standing standing) private view returns (Member storage accused) {
+        accused = _member(_tasks[id], account);
+        require(accused.standing == standing, Errors.WrongStanding(account, accused.standing));
+        require(block.timestamp <= accused.caseDeadline, Errors.TooLate(accused.caseDeadline));
+    }
+
+    function _closeCase(uint256 id, address account, bool guilty) private {
+        Member storage accused = _member(_tasks[id], account);
+        if (guilty) {
+            uint96 stake = _stakeOf(_tasks[id], accused.role);
+            (accused.standing, accused.staked) = (Standing.Slashed, false);
+            treasuryBalance += stake;
+            emit Events.Slashed(id, account, stake);
+        } else {
+            (accused.standing, accused.strikes) = (Standing.Good, 0);
+            emit Events.Cleared(id, account);
+            consortium.changeReputation(account, PUNISHMENT_REPUTATION);
+        }
     }
 }

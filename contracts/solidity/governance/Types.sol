@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
-// Each roster is a bitmap, so these caps bound every loop.
+// These caps bound every loop, and let a set of seats fit in one number.
 uint256 constant MAX_TRAINERS = 128;
 uint256 constant MAX_VERIFIERS = 15;
 
 // Raised whenever a client built for the previous contracts would misread these.
-uint256 constant CONTRACTS_VERSION = 1;
+uint256 constant CONTRACTS_VERSION = 2;
 
 enum Role {
     None,
@@ -20,25 +20,25 @@ enum Admission {
     Unknown,
     Requested,
     Admitted,
-    Suspended
+    Suspended,
+    Refused
 }
 
-/// Train to Aggregate repeat once a round. Certified and all that follow it are endings.
+/// Train and Aggregate repeat once a round. Certified and all that follow it are endings.
 enum Phase {
     None,
     Proposed,
     Enrolling,
     Train,
-    Commit,
-    Reveal,
     Aggregate,
     Review,
     Certified,
     Rejected,
-    Expired
+    Expired,
+    Cancelled
 }
 
-/// Why an update got its score, mildest first. Harmful is a strike; what follows it is a flag.
+/// Why an update got its score, mildest first. Harmful is a strike, and what follows it punishes at once.
 enum Reason {
     Accepted,
     Unavailable,
@@ -59,12 +59,56 @@ enum Standing {
     Slashed
 }
 
+/// What no auditor may decide alone, unless it is the only one.
+enum Change {
+    AddAuditor,
+    RemoveAuditor,
+    SetTreasury,
+    ReassignTask
+}
+
+/// What a member signs in a round. Contracts check the first three kinds, and only members read the others.
+enum Kind {
+    Update,
+    Scores,
+    Model,
+    Receipt,
+    Commitment,
+    Ballot
+}
+
+/// A member is known for ever by the address with which it registered, whatever its key is now.
 struct Participant {
     Admission admission;
     uint8 roles; // bit n stands for Role(n)
     int32 reputation;
+    address key; // signs for it
+    address recovery; // may replace a lost key, or is zero
     string name;
     string encryptionKey; // an age recipient
+}
+
+struct KeyOffer {
+    address key;
+    uint40 readyAt;
+}
+
+struct Invitation {
+    uint8 roles;
+    uint40 expiry;
+    string name;
+}
+
+struct Motion {
+    uint40 readyAt; // from then on, one backer is enough unless it is vetoed
+    bool vetoed;
+    address[] backers;
+}
+
+struct Hub {
+    address operator;
+    string url;
+    bytes certificate; // DER, for members to pin; empty if an authority vouches for it
 }
 
 struct Policy {
@@ -73,7 +117,7 @@ struct Policy {
     uint96 minTrainerStake;
     uint96 minVerifierStake;
     uint96 minOwnerBond;
-    uint8 minTrainers; // also the fewest updates that make a round count
+    uint8 minTrainers; // also the fewest readable updates that make a round count
     uint8 minVerifiers;
     int32 minReputation;
     uint32 minPhaseSeconds;
@@ -85,6 +129,7 @@ struct Policy {
     bytes32 text; // CID digest, or zero
 }
 
+/// A task whose five amounts are all zero is unpaid.
 struct Terms {
     bytes32 spec; // CID digest of the purpose, schema, model and recipe
     uint96 roundReward; // shared among the trainers by score
@@ -98,13 +143,16 @@ struct Terms {
     uint32 enrolSeconds;
     uint32 epsilon; // thousandths; zero promises no differential privacy
     uint96 ownerBond;
+    uint32 waitSeconds; // for absent members, after a deadline
+    bool namesTrainers; // whether only those whom the owner has named may train
 }
 
 struct Approval {
-    bytes32 sealedKey; // CID digest of the task's secret key, encrypted for owner, verifiers and auditor
-    bytes32 verificationSet; // CID digest; encrypted for verifiers and auditor
-    bytes32 certificationSet; // salted hash of rows that only the auditor sees
+    bytes32 sealedKey; // CID digest of the task's secret key, encrypted for owner, verifiers and auditors
+    bytes32 verificationSet; // CID digest; encrypted for verifiers and auditors
+    bytes32 certificationSet; // salted hash of rows that only auditors see
     string taskKey; // the age recipient for which trainers encrypt their updates
+    bytes32 certificationCopy; // CID digest of those rows, encrypted for the auditors
 }
 
 /// What the auditor measured on the certification set, in ten-thousandths.
@@ -114,39 +162,76 @@ struct Measures {
     uint16 robustness;
 }
 
-/// The first slot holds all that a submission changes, which keeps the commonest transaction cheap.
+/// All that changes while a task runs. Seats.sol reads the sets of seats.
 struct Progress {
     Phase phase;
     uint16 round; // round 0 only agrees on the initial model
     uint40 deadline;
-    uint32 phaseSeconds;
     uint8 trainerQuorum;
-    uint8 majority; // of the panel
-    uint8 voidRounds; // in a row
-    uint8 acted; // how many have acted in this phase
-    uint128 awaited; // seats, of trainers or verifiers as the phase has it, that may still act
-    // second slot
-    uint128 roster; // trainers for whom the standing model was encrypted
-    uint16 panel; // verifiers that have staked
-    uint16 attending; // verifiers that have not missed a deadline since they last accepted
-    bool scored; // whether this round reached a verdict
-    bool posted; // whether the owner has posted this round's model
-    uint40 aggregateBlock; // where the latest Aggregate phase began
-    uint40 modelBlock; // from this block on, the logs hold the standing model and the whole current round
-    // third slot
-    uint128 enrolled; // trainers that will be on the next roster
-    uint128 submitted; // trainers whose updates this round judges
-    // fourth slot
+    uint8 majority; // of the panel with which training started
+    bool trained; // whether any round has changed the model
+    uint128 feesDue; // verifiers whose ballots lay near the latest scores, and who have yet to endorse a model
+    uint128 panel; // verifiers that have staked, and are not expelled
+    uint128 eligible; // trainers that have staked, and are neither punished nor expelled
+    uint128 enrolled; // those of them that have not left
+    uint128 awaited; // those of them without whom a round cannot settle before its deadline
+    uint128 returning; // those of them that will be awaited from a later round on
+    uint128 accepted; // eligible trainers that have had an update accepted, and so may read the model
     bytes32 modelDigest; // SHA-256 of the standing model's plain weights
+    bytes32 scoresHash; // of the latest Scores
 }
 
 struct Member {
     Role role;
     uint8 seat;
     bool staked;
+    bool expelled;
     Standing standing;
     uint8 strikes;
+    uint8 misses; // deadlines that the others waited out for it lately
+    uint16 awaitedFrom; // the first round that may wait for it again
     uint16 paidRounds; // not yet added to its reputation
     uint40 caseDeadline; // to appeal if Punished, to rule if Appealed
     uint96 earned; // not yet withdrawn
+}
+
+struct Summary {
+    address owner;
+    address auditor; // zero until it is approved
+    uint96 unspent;
+    uint32 policyVersion;
+    uint40 proposedAt;
+    bytes32 codeHash;
+    Terms terms;
+    Approval approval;
+    address[] trainers; // in seat order
+    address[] verifiers;
+}
+
+/// One trainer's update, and what the verifiers made of it. Score and weight are in ten-thousandths.
+struct Judged {
+    uint8 seat;
+    Reason reason;
+    uint16 score;
+    uint16 weight;
+    bytes32 cid;
+}
+
+/// The rest of a trainer's signed Update, whose CID is in its entry.
+struct Accusation {
+    uint64 size;
+    bytes signature;
+}
+
+struct Scores {
+    uint16 keep; // the share of the reward that nobody earns
+    uint128 near; // verifiers whose ballots lie near these scores
+    bytes32 messages; // CID digest of the signed messages from which they follow
+    Judged[] entries; // in seat order
+    Accusation[] accusations; // one for each entry that is Harmful or worse
+}
+
+struct Model {
+    bytes32 digest;
+    bytes32 cid;
 }
