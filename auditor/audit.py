@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from fedledger.auditor import inventory, public_checks
+from fedledger.auditor import inventory, public_checks, signed_checks
 from fedledger.auditor.evidence import Evidence
 from fedledger.decisions.model_code import ModelCode, Provenance, departures
 from fedledger.protocol.errors import BadBlob
@@ -39,7 +39,7 @@ class Audit:
     @cached_property
     def local_task(self) -> "LocalTask":
         if not self._secret:
-            raise Skipped("It needs the key of the auditor that approved the task.")
+            raise Skipped("It needs the key of the task's auditor.")
         from fedledger.runtime.local_task import LocalTask
 
         return LocalTask(self.blobs, self.evidence.summary.terms, self._node)
@@ -54,7 +54,7 @@ class Audit:
     @cached_property
     def holdout(self) -> "Holdout":
         if not self._secret or not self._sealed_holdout:
-            raise Skipped("It needs the certification set, which only the approving auditor's home and bundles hold.")
+            raise Skipped("It needs the certification set, which only auditors can read.")
         from fedledger.auditor.holdout import Holdout
 
         return Holdout.open(self._sealed_holdout, self._secret, self.evidence.summary.approval.certification_set)
@@ -64,8 +64,10 @@ class Audit:
         steps: dict[str, Callable[[], Iterable[Problem]]] = {
             "The policy was kept": partial(public_checks.policy_kept, evidence),
             "Every blob matches its CID": partial(inventory.blobs_match, evidence, self.blobs, self._fetch),
-            "Every agreed score is the median of the ballots": partial(public_checks.tallies_follow, evidence),
-            "Every model was endorsed by a majority": partial(public_checks.models_endorsed, evidence),
+            "Every agreed score is the median of the ballots": lambda: self._each_round(
+                partial(signed_checks.tally_follows, evidence, self.blobs)
+            ),
+            "Every model was endorsed by a majority": partial(signed_checks.models_endorsed, evidence),
             "Every punishment follows from the rules": partial(public_checks.punishments_follow, evidence),
             "Every payment and slash adds up": partial(public_checks.money_adds_up, evidence),
             "Every aggregate is reproduced bit for bit": lambda: self._each_round(self.replay.aggregate_problems),

@@ -5,6 +5,7 @@ archive's comment ends in a signature over every byte before it.
 """
 
 import hashlib
+import json
 import os
 import re
 import zipfile
@@ -23,17 +24,18 @@ from fedledger.auditor.audit import Audit
 from fedledger.auditor.evidence import Evidence, collect
 from fedledger.auditor.sources import sealed_holdout
 from fedledger.files import replacing
+from fedledger.protocol import contracts1
 from fedledger.protocol.errors import BadBlob, BadFile, CheckFailed, NotAllowed, require_version
 from fedledger.protocol.task import Address, Cid
 from fedledger.protocol.verdict import Reason
-from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.blobs import SEALED_KEY_BYTES, TaskBlobs
 from fedledger.runtime.home import NodeConfig
 from fedledger.runtime.keys import Keys
 from fedledger.runtime.view import TaskView
 from fedledger.storage import cid as cids
 from fedledger.storage.ipfs import MissingBlob, verified
 
-FORMAT = 1
+FORMAT = 2
 
 _SIGNATURE_BYTES = 130
 _COMMENT = re.compile(rb"fedledger-bundle (\d+) ([0-9a-f]{128}1[bc])\Z")
@@ -44,12 +46,12 @@ def export(view: TaskView, keys: Keys, path: Path) -> int:
     """Returns the number of blobs. One that is missing stops the export, unless it was unpinned on request."""
     evidence = collect(view)
     if keys.address != evidence.auditor:
-        raise NotAllowed(f"Only the auditor that approved task {view.id} can sign its bundle.")
+        raise NotAllowed(f"Only the auditor of task {view.id} can sign its bundle.")
     fetch = inventory.AuditFetch(view.connection.store.get, evidence.erased_updates)
     with replacing(path) as draft:
         with zipfile.ZipFile(draft, "w") as archive:
             archive.writestr("evidence.json", _EVIDENCE.dump_json([evidence])[1:-1], zipfile.ZIP_DEFLATED)
-            if holdout := sealed_holdout(view.connection.home, evidence):
+            if holdout := sealed_holdout(view, keys):
                 archive.writestr("certification-set", holdout)
             stored: set[Cid] = set()
             for cid, blob in _blobs(evidence, fetch):
@@ -93,9 +95,10 @@ def bundle_audit(path: Path, expected: Address | None, keys: Keys | None, node: 
     with archive:
         if signer[2:].lower().encode() not in content:
             raise _changed(path)
-        require_version(str(path), int(archive.comment.split()[1]), FORMAT)
+        require_version(str(path), version := int(archive.comment.split()[1]), FORMAT)
+        content = json.dumps(contracts1.evidence(json.loads(content))).encode() if version == 1 else content
         (evidence,) = _EVIDENCE.validate_json(b"[" + content + b"]")
-        if evidence.auditor != signer:
+        if evidence.auditor != (signer := evidence.keys.get(signer, signer)):
             raise _changed(path)
         if expected not in (None, signer):
             raise CheckFailed(
@@ -125,6 +128,9 @@ def _blobs(evidence: Evidence, fetch: inventory.AuditFetch) -> Iterator[tuple[Ci
             except MissingBlob:
                 if cid == item.copies[-1] and not found and not item.erased:
                     raise
+    for event in evidence.history.named("KeysShared"):
+        with suppress(MissingBlob, BadBlob):
+            yield event.args["cid"], fetch(event.args["cid"], SEALED_KEY_BYTES, None)
     # Updates that were judged malformed belong to the case against their sender.
     for record in evidence.history.rounds.values():
         for seat, entry in record.entries().items():

@@ -63,8 +63,8 @@ def _examine(audit: Audit) -> tuple[Findings, ModelCode | None]:
         raise BadFile(
             f"This home has lost the certification set of task {evidence.task}. Restore it, or reject the task."
         ) from None
-    if not any(record.verdict for record in evidence.history.rounds.values()):
-        return Findings(objections=("No round reached a verdict, so nothing was trained.",)), None
+    if evidence.progress.model_digest == evidence.history.round(0).digest or not evidence.progress.trained:
+        return Findings(objections=("No round changed the model, so nothing was trained.",)), None
     weights = audit.blobs.model(evidence.progress.model_digest)
     function = audit.local_task.learner.decision_function(weights)
     try:

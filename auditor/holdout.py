@@ -3,18 +3,23 @@
 import hashlib
 import json
 import secrets
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fedledger.models.families import family_of
+from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.errors import BadBlob, BadTable
 from fedledger.protocol.schema import Label
 from fedledger.protocol.spec import Spec
 from fedledger.runtime.blobs import as_tensor
 from fedledger.runtime.home import NodeConfig
 from fedledger.storage import envelope
-from fedledger.storage.encryption import SecretKey, decrypt, encrypt
+from fedledger.storage.encryption import SecretKey, decrypt
 from fedledger.tables.checking import usable_rows
 from fedledger.tables.encoding import Dataset, encode
 from fedledger.tables.evidence import ColumnEvidence
@@ -36,11 +41,10 @@ class Holdout:
     def take(self, rows: Indices) -> "Holdout":
         return Holdout(self.rows.take(rows), self.groups and [self.groups[row] for row in rows])
 
-    def seal(self, secret: SecretKey) -> tuple[bytes, bytes]:
-        """The encrypted set, and a salted commitment to it."""
+    def plain(self) -> bytes:
+        """With a salt, so that its hash can be the commitment to it."""
         extras = {"groups": as_tensor(json.dumps(self.groups).encode()), "salt": as_tensor(secrets.token_bytes(32))}
-        plain = envelope.wrap(_LABEL, self.rows.tensors() | extras)
-        return encrypt(plain, [secret.recipient]), hashlib.sha256(plain).digest()
+        return envelope.wrap(_LABEL, self.rows.tensors() | extras)
 
     @classmethod
     def open(cls, sealed: bytes, secret: SecretKey, commitment: bytes) -> "Holdout":
@@ -70,9 +74,30 @@ def read(spec: Spec, data: Rows, node: NodeConfig, grouped: bool = True) -> tupl
     return Holdout(encode(table, spec.data), np.array([*values, "(missing)"])[codes].tolist()), list(table.notes)
 
 
-def halves(whole: Holdout, label: Label) -> tuple[Holdout, Holdout]:
-    """The split is secret, so that nobody who knows the file can tell which rows certify."""
-    everything, rng = np.arange(len(whole.rows)), np.random.default_rng(secrets.randbits(128))
-    size = min(len(everything) // 2, MOST_VERIFICATION_ROWS)
-    first = stratified(everything, strata_of(whole.rows.targets, label), size, rng)
-    return whole.take(first), whole.take(np.setdiff1d(everything, first))
+def among(rows: Holdout, sets: Iterable[Weights]) -> NDArray[np.bool_]:
+    """Which rows are in those sets. Of rows that are alike, only as many as one of the sets has."""
+    counts: Counter[bytes] = Counter()
+    for tensors in sets:
+        counts |= Counter(_row_keys(tensors["features"], tensors["targets"]))
+    found = np.zeros(len(rows.rows), dtype=bool)
+    for at, key in enumerate(_row_keys(rows.rows.features, rows.rows.targets) if counts else ()):
+        found[at] = counts[key] > 0
+        counts[key] -= 1
+    return found
+
+
+def halves(whole: Holdout, label: Label, is_seen: NDArray[np.bool_]) -> tuple[Holdout, Holdout]:
+    """The split is secret, so that nobody who knows the file can tell which rows certify. None that `is_seen` does."""
+    fresh, rng = np.flatnonzero(~is_seen), np.random.default_rng(secrets.randbits(128))
+    size = min(len(is_seen) // 2, MOST_VERIFICATION_ROWS)
+    first = np.flatnonzero(is_seen)[:MOST_VERIFICATION_ROWS]
+    if size > len(first):
+        first = np.union1d(first, stratified(fresh, strata_of(whole.rows.targets, label), size - len(first), rng))
+    return whole.take(first), whole.take(np.setdiff1d(fresh, first))
+
+
+def _row_keys(features: NDArray[Any], targets: NDArray[Any]) -> Iterator[bytes]:
+    return (
+        row.astype(np.float32).tobytes() + np.float32(target).tobytes()
+        for row, target in zip(features, targets, strict=True)
+    )

@@ -9,6 +9,7 @@ from fedledger.protocol.errors import BadBlob, BadInput
 from fedledger.protocol.findings import MAX_FINDINGS_BYTES, Problem
 from fedledger.protocol.spec import MAX_BLOB_BYTES, MAX_SPEC_BYTES
 from fedledger.protocol.task import NO_CID, Address, Cid
+from fedledger.protocol.transcript import MAX_TRANSCRIPT_BYTES
 from fedledger.runtime.blobs import SEALED_KEY_BYTES, Fetch, TaskBlobs
 from fedledger.storage import cid as cids
 from fedledger.storage.ipfs import MissingBlob
@@ -54,6 +55,10 @@ def items(evidence: Evidence, blobs: TaskBlobs) -> Iterator[Item]:
         yield Item("The task's key", [summary.approval.sealed_key], SEALED_KEY_BYTES)
         yield Item("The verification set", [summary.approval.verification_set], MAX_BLOB_BYTES)
     for record in history.rounds.values():
+        if record.scores:
+            yield Item(
+                "The round's signed messages", [record.scores.messages], MAX_TRANSCRIPT_BYTES, round=record.number
+            )
         for seat in record.opened():
             cid = record.updates[seat].cid
             yield Item("Its update", [cid], limit, summary.trainers[seat], record.number, cid in erased)
@@ -82,7 +87,7 @@ def blobs_match(evidence: Evidence, blobs: TaskBlobs, fetch: Fetch) -> Iterator[
 def _problem(evidence: Evidence, item: Item, cid: Cid, error: Exception) -> Problem:
     name, party = f"{item.what}, {cids.to_text(cid)},", evidence.party(item.holder) if item.holder else None
     if isinstance(error, BadBlob):
-        remedy = "Fetch it again from another member's node."
+        remedy = "Fetch it again from another hub."
         return Problem(
             kind="tampered", cause=f"{name} does not match its CID.", remedy=remedy, round=item.round, party=party
         )
@@ -91,5 +96,5 @@ def _problem(evidence: Evidence, item: Item, cid: Cid, error: Exception) -> Prob
         return Problem(
             kind="unpinned", cause=f"{name} was unpinned on request.", remedy=remedy, round=item.round, party=party
         )
-    remedy = "Ask a member that pinned it to bring its IPFS node up."
+    remedy = "Ask the operator of a hub that holds it to bring that up."
     return Problem(kind="unavailable", cause=f"{name} cannot be fetched.", remedy=remedy, round=item.round, party=party)

@@ -8,6 +8,7 @@ from fedledger.progress import notify
 from fedledger.protocol.errors import BadBlob
 from fedledger.protocol.findings import Point
 from fedledger.protocol.task import Phase, Role, Standing
+from fedledger.protocol.transcript import MAX_TRANSCRIPT_BYTES
 from fedledger.runtime.role_loop import RoleLoop
 from fedledger.storage.ipfs import MissingBlob
 
@@ -15,9 +16,10 @@ _FETCH_SECONDS = 2
 
 
 class AuditorLoop(RoleLoop):
-    """Pinning each blob as it is logged also hands it on to members whose nodes reach only the auditor's."""
+    """No round needs it."""
 
     ROLE = Role.AUDITOR
+    EACH_PHASE = False
 
     _kept = 0
 
@@ -34,13 +36,16 @@ class AuditorLoop(RoleLoop):
         return self.view.progress.phase >= Phase.REVIEW
 
     def _keep_evidence(self) -> None:
-        events = self.view.history.events
-        logged = [event.args["cid"] for event in events[min(self._kept, len(events)) :] if "cid" in event.args]
-        for cid in dict.fromkeys(logged) if not self.view.progress.phase.ended else ():
-            # What is missing now, the audit asks for again.
-            with suppress(MissingBlob, BadBlob):
-                self.blobs.fetch(cid, self.blobs.spec.blob_bytes, _FETCH_SECONDS)
-        self._kept = len(events)
+        """In this home's own node, if it has one: a blob may have gone only to other hubs."""
+        progress, store = self.view.progress, self.connection.store
+        ended = progress.round + (progress.phase == Phase.REVIEW)
+        if store.own and ended > self._kept and not progress.phase.ended and not store.is_single:
+            limit = max(self.blobs.spec.blob_bytes, MAX_TRANSCRIPT_BYTES)
+            for cid in (cid for number in range(self._kept, ended) for cid in self.view.history.round(number).blobs()):
+                # What is missing now, the audit asks for again.
+                with suppress(MissingBlob, BadBlob):
+                    store.get(cid, limit, _FETCH_SECONDS, keep=True)
+        self._kept = ended
 
     def _follow_quality(self) -> None:
         progress = self.view.progress

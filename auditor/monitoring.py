@@ -13,7 +13,7 @@ from fedledger.tables.reading import Rows
 
 def monitor(view: TaskView, keys: Keys, data: Rows, sheet: str | None) -> tuple[Findings, list[str]]:
     """Records the result on the chain. Whether to suspend the model stays the auditor's decision."""
-    registry, spec = view.connection.ledger.registry, TaskBlobs.of(view).spec
+    registry, spec = view.ledger.registry, TaskBlobs.of(view).spec
     code = published_model(registry, view.id).code
     new, notes = holdout.read(spec, data, NodeConfig(sheet=sheet))
     new.require_usable(spec.data.label, "table of new rows")

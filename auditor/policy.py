@@ -10,18 +10,21 @@ from pydantic import Field
 from fedledger.arguments import as_budget
 from fedledger.protocol.errors import BadOption
 from fedledger.protocol.records import Ether, Record, Seconds, parse
-from fedledger.protocol.task import MAX_TRAINERS, MAX_VERIFIERS, NO_CID, Policy
-from fedledger.protocol.units import ETHER, WHOLE
+from fedledger.protocol.task import AMOUNTS, MAX_TRAINERS, MAX_VERIFIERS, NO_CID, Policy
+from fedledger.protocol.units import ETHER, WHOLE, Currency
 from fedledger.storage import cid
 
 _Share = Annotated[Decimal, Field(ge=0, le=1)]
-_AMOUNTS = ("min_round_reward", "min_verifier_fee", "min_trainer_stake", "min_verifier_stake", "min_owner_bond")
+_AMOUNTS = tuple(f"min_{name}" for name in AMOUNTS)
 _FRACTIONS = {"min_quality": WHOLE, "max_group_gap": WHOLE, "min_robustness": WHOLE, "max_epsilon": 1000}
 
 
 @dataclass(frozen=True)
 class PolicyVersion:
-    """One `version` of the policy, with the fields of `Auditor.set_policy`. Amounts are in wei; `text` is a CID."""
+    """One `version` of the policy, with the fields of `Auditor.set_policy`. `text` is a CID.
+
+    Amounts are in the smallest units of the `currency`, such as wei.
+    """
 
     version: int
     min_round_reward: int
@@ -39,6 +42,7 @@ class PolicyVersion:
     max_group_gap: float
     min_robustness: float
     text: str | None
+    currency: Currency
 
 
 class _Changes(Record):
@@ -58,16 +62,24 @@ class _Changes(Record):
     min_robustness: _Share | None
 
 
-def changed(policy: Policy, given: Mapping[str, object]) -> Policy:
-    """`given` has amounts in ETH, and None for what stays."""
-    units = dict.fromkeys(_AMOUNTS, ETHER) | _FRACTIONS
+def first(currency: Currency) -> Policy:
+    """The default amounts are so many of the currency's whole coins or tokens, whatever its decimals."""
+    amounts: dict[str, Any] = {name: getattr(Policy(), name) * 10**currency.decimals // ETHER for name in _AMOUNTS}
+    return Policy(**amounts)
+
+
+def changed(policy: Policy, given: Mapping[str, object], currency: Currency) -> Policy:
+    """`given` has amounts in whole coins or tokens, and None for what stays."""
     budget = {"max_epsilon": as_budget(str(given["max_epsilon"]))} if given["max_epsilon"] is not None else {}
     checked = parse(_Changes, {**given, **budget}, "The policy", BadOption).model_dump(exclude_none=True)
-    changes: dict[str, Any] = {name: int(value * units.get(name, 1)) for name, value in checked.items()}
+    changes: dict[str, Any] = {
+        name: currency.units(value) if name in _AMOUNTS else int(value * _FRACTIONS.get(name, 1))
+        for name, value in checked.items()
+    }
     return replace(policy, **changes)
 
 
-def described(version: int, policy: Policy) -> PolicyVersion:
+def described(version: int, policy: Policy, currency: Currency) -> PolicyVersion:
     fields: dict[str, Any] = vars(policy) | {name: getattr(policy, name) / unit for name, unit in _FRACTIONS.items()}
     fields["text"] = None if policy.text == NO_CID else cid.to_text(policy.text)
-    return PolicyVersion(version, **fields)
+    return PolicyVersion(version, **fields, currency=currency)

@@ -5,19 +5,16 @@ from dataclasses import dataclass
 
 from fedledger.auditor.evidence import Evidence
 from fedledger.protocol.aggregation import Weights, digest
+from fedledger.protocol.contracts1 import unread
 from fedledger.protocol.errors import BadBlob
 from fedledger.protocol.findings import Problem
 from fedledger.protocol.history import Round
 from fedledger.protocol.task import Address, Role
-from fedledger.protocol.verdict import FAR, STRIKES_TO_FLAG, Reason, Verdict, distance, unread
+from fedledger.protocol.verdict import SLACKS, STRIKES_TO_FLAG, Reason, Verdict, is_far, made_whole, matches
 from fedledger.runtime.local_task import LocalTask
 from fedledger.storage.envelope import NewerBlob
 from fedledger.storage.ipfs import Tampered
 
-TOLERANCE = 200
-"""How far the agreed scores may lie from the replay's in all, of 10,000: processors round differently."""
-
-_SLACKS = (1, 0.999, 1.001)
 _FAR_ROUNDS_TO_SANCTION = 2
 _SANCTION = "`auditor certify` sanctions the verifiers behind it and rejects the task."
 
@@ -30,20 +27,20 @@ class Ruling:
 
 class Replay:
     def __init__(self, evidence: Evidence, local_task: LocalTask) -> None:
-        self._evidence, self._bench = evidence, local_task
+        self._evidence, self._local_task = evidence, local_task
         self._verdicts: dict[tuple[int, float], Verdict] = {}
         self._digests: dict[int, bytes] = {}
         self._unreadable: set[tuple[int, int]] = set()
 
     def verdict(self, record: Round, slack: float = 1) -> Verdict:
         if (record.number, slack) not in self._verdicts:
-            verdict = self._bench.verdict(self._evidence.history, record.number, self._updates(record), slack)
+            verdict = self._local_task.verdict(self._evidence.history, record, self._updates(record), slack)
             self._verdicts[record.number, slack] = verdict
         return self._verdicts[record.number, slack]
 
     def model_digest(self, record: Round) -> bytes:
         if record.number not in self._digests:
-            base, blobs = self._evidence.history.model_before(record.number), self._bench.blobs
+            base, blobs = self._evidence.history.model_before(record.number), self._local_task.blobs
             try:
                 found = (
                     digest(blobs.next_model(record, base)) if base else bytes.fromhex(blobs.spec.initial_model or "")
@@ -65,10 +62,14 @@ class Replay:
 
     def score_problems(self, record: Round) -> Iterator[Problem]:
         agreed = record.verdict
-        if agreed and not any(_matches(self.verdict(record, slack), agreed) for slack in _SLACKS):
+        if agreed and not any(self._matches(self.verdict(record, slack), agreed) for slack in SLACKS):
             own = self.verdict(record)
             cause = f"The agreed scores and reasons are not the replay's: {_brief(agreed)} against {_brief(own)}."
-            behind = [seat for seat, ballot in record.ballots.items() if not _matches(own, ballot)]
+            behind = [
+                seat
+                for seat, ballot in self._local_task.blobs.ballots(record).items()
+                if not self._matches(own, ballot)
+            ]
             yield Problem(
                 kind="wrong", cause=cause, remedy=_SANCTION, round=record.number, party=self._verifiers(behind)
             )
@@ -108,11 +109,13 @@ class Replay:
         for record in self._evidence.history.rounds.values():
             if (claim := record.endorsements.get(seat)) and claim.digest == record.digest != self.model_digest(record):
                 return Ruling(True, f"It endorsed a wrong model in round {record.number}, which stood.")
-            # One that could not fetch an update has judged another set, and cannot be compared.
-            if record.verdict and (ballot := record.ballots.get(seat)) and unread(ballot) == unread(record.verdict):
-                is_off = not any(_matches(self.verdict(record, slack), ballot) for slack in _SLACKS)
-                prevailed = _matches(ballot, record.verdict)
-                if is_off and (prevailed or _is_far(ballot, self.verdict(record))):
+            if record.verdict and (ballot := self._local_task.blobs.ballots(record).get(seat)):
+                # Under version 1 of the contracts, one that could not fetch an update judged another set.
+                if self._evidence.version == 1 and unread(ballot) != unread(record.verdict):
+                    continue
+                is_off = not any(self._matches(self.verdict(record, slack), ballot) for slack in SLACKS)
+                prevailed = self._matches(ballot, record.verdict)
+                if is_off and (prevailed or is_far(ballot, self.verdict(record))):
                     departures.append(record.number)
         if len(departures) >= _FAR_ROUNDS_TO_SANCTION:
             return Ruling(
@@ -124,11 +127,11 @@ class Replay:
     def _updates(self, record: Round) -> Iterator[Weights | Reason]:
         base = self._evidence.history.model_before(record.number) or b""
         for seat, entry in record.entries().items():
-            if entry.reason == Reason.UNAVAILABLE:
+            if entry.reason == Reason.UNAVAILABLE and self._evidence.version == 1:
                 yield Reason.UNAVAILABLE
                 continue
             try:
-                yield self._bench.blobs.update(record, seat, base)
+                yield self._local_task.blobs.update(record, seat, base)
             except BadBlob as error:
                 is_ours = isinstance(error, Tampered | NewerBlob)
                 if is_ours and entry.reason != Reason.MALFORMED:
@@ -136,21 +139,11 @@ class Replay:
                 self._unreadable |= {(record.number, seat)} if is_ours else set()
                 yield Reason.MALFORMED
 
+    def _matches(self, one: Verdict, other: Verdict) -> bool:
+        return matches(one, other) if self._evidence.version == 1 else matches(made_whole(one), made_whole(other))
+
     def _verifiers(self, seats: list[int]) -> str:
         return "; ".join(self._evidence.party(self._evidence.summary.verifiers[seat]) for seat in sorted(seats))
-
-
-def _matches(one: Verdict, other: Verdict) -> bool:
-    pairs = zip(one.entries, other.entries, strict=True)
-    return distance(one, other) <= TOLERANCE and all(
-        a.reason == b.reason and abs(a.clip - b.clip) <= TOLERANCE for a, b in pairs
-    )
-
-
-def _is_far(one: Verdict, other: Verdict) -> bool:
-    """The contract compares only the pay, most of which a verifier could copy from the round before."""
-    weights = sum(abs(a.clip - b.clip) for a, b in zip(one.entries, other.entries, strict=True))
-    return max(distance(one, other), weights) > FAR
 
 
 def _brief(verdict: Verdict) -> str:

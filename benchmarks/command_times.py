@@ -18,9 +18,9 @@ import fedledger
 from benchmarks.report import table
 from benchmarks.timing import made_up_table, simulate, timed
 from fedledger.contracts.chain import Chain
-from fedledger.network.anvil import run_anvil
 from tests.commands import eventually, network_up, start, stop
 from tests.consortium import Consortium
+from tests.nodes import run_anvil
 from tests.task_driver import funded
 
 
@@ -59,7 +59,7 @@ def commands(directory):
 def publishing(directory):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(3500, 20)), rng.integers(2, size=3500)
-    with run_anvil(directory) as (_, url):
+    with run_anvil(directory) as url:
         account = funded(Chain.at(url))
         for name, model in {
             "logistic regression": LogisticRegression(),

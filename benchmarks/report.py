@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fedledger.contracts.chain import Chain
-from fedledger.network.anvil import run_anvil
+from tests.nodes import run_anvil
 
 
 @contextmanager
 def scratch_chain():
-    with tempfile.TemporaryDirectory() as directory, run_anvil(Path(directory)) as (_, url):
+    with tempfile.TemporaryDirectory() as directory, run_anvil(Path(directory)) as url:
         yield Chain.at(url)
 
 

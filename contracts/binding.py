@@ -4,9 +4,10 @@ web3's contract objects match every call against the whole ABI, which costs more
 """
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import cache, lru_cache
 from importlib import resources
 from typing import Any, ClassVar, Self
@@ -17,10 +18,16 @@ from eth_utils.address import to_checksum_address
 from eth_utils.crypto import keccak
 
 from fedledger.contracts.chain import Chain, Log, NodeRefusal, Receipt, Signer
+from fedledger.contracts.sending import Sender
 from fedledger.protocol import task
-from fedledger.protocol.errors import NotFound, Reverted
+from fedledger.protocol.errors import InsufficientFunds, NotAllowed, NotFound, Reverted
 from fedledger.protocol.history import Event
 from fedledger.protocol.task import Address
+
+FORMER_CONTRACTS = (
+    "The contracts of release 0.1.0 are now only read, and paid out from. "
+    "An auditor carries the consortium over with `fedledger auditor upgrade`."
+)
 
 _checksummed = lru_cache(maxsize=4096)(to_checksum_address)
 
@@ -71,9 +78,31 @@ class Transaction:
     value: int
 
     def send(self, sender: Signer, spare_gas: int = 0, shared_account: bool = False) -> Receipt:
+        """A sender that has no coin for the gas has a hub send it, if the chain has a `sponsor`."""
+        chain = self.contract.chain
+        try:
+            try:
+                return self._send(sender, spare_gas, shared_account)
+            except Reverted as refusal:
+                # An idle chain's clock stands still, and some nodes judge a call by it.
+                if refusal.name == "TooEarly" and refusal.arguments[0] < time.time() and Sender(chain, sender).nudge():
+                    return self._send(sender, spare_gas, shared_account)
+                raise
+        except InsufficientFunds:
+            if (
+                self.value
+                or not chain.sponsor
+                or not (receipt := chain.sponsor(sender, self.contract.address, self.data))
+            ):
+                raise
+            return receipt
+
+    def _send(self, sender: Signer, spare_gas: int, shared_account: bool) -> Receipt:
         contract = self.contract
         with contract.explaining_reverts():
-            return contract.chain.send(sender, contract.address, self.data, self.value, spare_gas, shared_account)
+            return Sender(contract.chain, sender, shared_account).send(
+                contract.address, self.data, self.value, spare_gas
+            )
 
 
 class Contract:
@@ -82,6 +111,8 @@ class Contract:
     NAME: ClassVar[str]
     CALLS: ClassVar[tuple[str, ...]] = ()
     """Other contracts whose errors can come back through this one."""
+    RECORDS: ClassVar[Mapping[str, Any]] = vars(task)
+    """What makes each struct and enum, by its name."""
 
     def __init__(self, chain: Chain, address: Address) -> None:
         self.chain = chain
@@ -92,7 +123,7 @@ class Contract:
     def _deploy(cls, chain: Chain, sender: Signer, *args: Any) -> Self:
         built = artifact(cls.NAME)
         with cls.explaining_reverts():
-            receipt = chain.send(sender, None, built.code + (built.functions[""].encode(args) if args else b""))
+            receipt = Sender(chain, sender).send(None, built.code + (built.functions[""].encode(args) if args else b""))
         assert receipt.created
         return cls(chain, receipt.created)
 
@@ -105,35 +136,46 @@ class Contract:
             raise NotFound(
                 f"There is no {self.NAME} contract at {self.address} on this chain. Check the address and the node."
             )
-        values = _decode(outputs, returned)
+        values = _decode(outputs, returned, self.RECORDS)
         return values[0] if len(values) == 1 else tuple(values)
 
     def _transaction(self, function: str, *args: Any, value: int = 0) -> Transaction:
         return Transaction(self, self._calldata(function, *args), value)
 
     def _calldata(self, function: str, *args: Any) -> bytes:
-        signature = self._artifact.functions[function]
+        if not (signature := self._artifact.functions.get(function)):
+            raise NotAllowed(FORMER_CONTRACTS)
         return signature.hash[:4] + signature.encode(args)
 
     def logs(self, first: int, last: int, subject: int | None = None, names: Collection[str] = ()) -> list[Log]:
         """`subject` keeps the events whose first indexed argument, such as the task, is that number."""
-        kinds = [topic for topic, event in self._artifact.events.items() if event.name in names] or None
+        kinds = [topic for topic, event in self._events().items() if event.name in names] or None
         topics = [kinds] if subject is None else [kinds, f"0x{subject:064x}"]
-        return self.chain.logs([self.address], topics, first, last)
+        return self.chain.logs(self.sources(), topics, first, last)
+
+    def sources(self) -> list[Address]:
+        """The contracts whose events are this one's history."""
+        return [self.address]
+
+    @classmethod
+    def _events(cls) -> dict[str, Signature]:
+        return artifact(cls.NAME).events
 
     def events(self, first: int, last: int, subject: int | None = None, names: Collection[str] = ()) -> list[Event]:
         return [self.decode(log) for log in self.logs(first, last, subject, names)]
 
     def emitted(self, receipt: Receipt) -> list[Event]:
-        return [self.decode(log) for log in receipt.logs if log["address"].lower() == self.address.lower()]
+        return [self.decode(log) for log in receipt.logs if _checksummed(log["address"]) in self.sources()]
 
     @classmethod
     def decode(cls, log: Log) -> Event:
-        signature = artifact(cls.NAME).events[log["topics"][0]]
+        signature = cls._events()[log["topics"][0]]
         args: dict[str, Any] = {}
         for indexed, data in ((True, "".join(topic[2:] for topic in log["topics"][1:])), (False, log["data"][2:])):
             fields = [field for field in signature.inputs if field["indexed"] == indexed]
-            args.update(zip((field["name"] for field in fields), _decode(fields, bytes.fromhex(data)), strict=True))
+            args.update(
+                zip((field["name"] for field in fields), _decode(fields, bytes.fromhex(data), cls.RECORDS), strict=True)
+            )
         return Event(signature.name, args, int(log["blockNumber"], 16), log["transactionHash"])
 
     @classmethod
@@ -144,7 +186,7 @@ class Contract:
         except NodeRefusal as refusal:
             for built in map(artifact, (cls.NAME, *cls.CALLS)):
                 if error := built.errors.get(refusal.revert_data[:4]):
-                    values = _decode(error.inputs, refusal.revert_data[4:])
+                    values = _decode(error.inputs, refusal.revert_data[4:], cls.RECORDS)
                     words = {f["name"]: getattr(v, "words", v) for f, v in zip(error.inputs, values, strict=True)}
                     raise Reverted(
                         error.name, built.notices.get(error.name, error.name).format(**words), values
@@ -155,29 +197,33 @@ class Contract:
 
 
 def _plain(value: Any) -> Any:
-    return astuple(value) if is_dataclass(value) and not isinstance(value, type) else value
+    if is_dataclass(value):
+        value = tuple(vars(value).values())
+    return tuple(map(_plain, value)) if isinstance(value, tuple | list) else value
 
 
 def _types(fields: list[Any]) -> list[str]:
     return [collapse_if_tuple(field) for field in fields]
 
 
-def _decode(fields: list[Any], data: bytes) -> list[Any]:
-    # Participants choose their names' bytes, and a name that is not UTF-8 must not stop its readers.
-    types = [kind.replace("string", "bytes") for kind in _types(fields)]
-    return [_typed(field, value) for field, value in zip(fields, eth_abi.abi.decode(types, data), strict=True)]
+def _decode(fields: list[Any], data: bytes, records: Mapping[str, Any]) -> list[Any]:
+    # Participants choose their text's bytes, and text that is not UTF-8 must not stop its readers.
+    values = eth_abi.abi.decode([kind.replace("string", "bytes") for kind in _types(fields)], data)
+    return [_typed(field, value, records) for field, value in zip(fields, values, strict=True)]
 
 
-def _typed(field: dict[str, Any], value: Any) -> Any:
+def _typed(field: dict[str, Any], value: Any, records: Mapping[str, Any]) -> Any:
     kind, _, name = field["internalType"].partition(" ")
+    if field["type"] in ("address[]", "tuple[]"):
+        element = field | {key: field[key].removesuffix("[]") for key in ("type", "internalType")}
+        return tuple(_typed(element, item, records) for item in value)
     if field["type"] == "address":
         return _checksummed(value)
-    if field["type"] == "address[]":
-        return tuple(map(_checksummed, value))
     if kind == "string":
         return value.decode(errors="replace")
     if kind == "enum":
-        return getattr(task, name)(value)
+        return records[name](value)
     if kind == "struct":
-        return getattr(task, name.rpartition(".")[2])(*map(_typed, field["components"], value))
+        parts = zip(field["components"], value, strict=True)
+        return records[name.rpartition(".")[2]](*(_typed(part, item, records) for part, item in parts))
     return value

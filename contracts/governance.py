@@ -1,66 +1,80 @@
 """Clients of the consortium's contracts: their bindings, and what the roles need on top."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 
-import eth_abi.abi
-from eth_utils.crypto import keccak
-
-from fedledger.contracts.bindings import ConsortiumBinding, ModelRegistryBinding, TasksBinding
-from fedledger.contracts.chain import Chain, Receipt, Signer
+from fedledger.contracts import bindings
+from fedledger.contracts.binding import Signature, artifact
+from fedledger.contracts.chain import Chain, Signer
 from fedledger.protocol.errors import NotFound
-from fedledger.protocol.task import Address, Phase, Policy, Progress, Terms
-from fedledger.protocol.verdict import Verdict
+from fedledger.protocol.signatures import Domain
+from fedledger.protocol.task import NO_ADDRESS, Address, Hub, Participant, Phase, Policy, Progress
 
-CONTRACTS_VERSION = 1
-PHASE_CHANGE_GAS = 250_000
-"""Spare gas for a step that may be the last of its phase: it then opens the next, and may record a punishment."""
+CONTRACTS_VERSION = 2
+PHASE_CHANGE_GAS = 100_000
+"""Spare gas for a step that may turn out to be the last of its phase, which then opens the next."""
 
 
-class Consortium(ConsortiumBinding):
+class Consortium(bindings.ConsortiumBinding):
+    CALLS = ("Tasks",)
+
     def policy_in_force(self) -> Policy:
         return self.policy(self.policy_version())
 
 
-class Tasks(TasksBinding):
-    CALLS = ("Consortium",)
+@dataclass(frozen=True)
+class State:
+    progress: Progress
+    revision: int
+    time: int
+    """Of the latest block."""
 
-    def state(self, task: int) -> tuple[Progress, int]:
-        """The progress of a task that must exist, and the time of the latest block."""
-        if 0 < task < 2**256 and (found := self.progress(task))[0].phase != Phase.NONE:
+
+class Tasks(bindings.TasksBinding):
+    CALLS = ("Consortium", "Vault")
+
+    def state(self, task: int) -> State:
+        """Of a task that must exist."""
+        if 0 < task < 2**64 and (found := State(*self.progress(task))).progress.phase != Phase.NONE:
             return found
         raise NotFound(f"There is no task {task}; this consortium has {self.task_count()}.")
 
     def clock(self) -> int:
-        """An idle chain's latest block can be hours old, so deadlines are judged by the pending one."""
-        return self.progress(0, block="pending")[1]
+        """An idle chain's latest block can be hours old, and some nodes give its time for the pending block too."""
+        return max(self.progress(0, block="pending")[2], int(time.time()))
 
-    def watch(self, task: int, known: Progress, watched: Sequence[str]) -> None:
-        """Pause for up to a few seconds, or until one of the watched fields changes."""
-        names = [field.name for field in fields(known)]
-        words = [(names.index(name), int(getattr(known, name))) for name in watched]
-        self.chain.watch(self.address, self._calldata("progress", task), words)
+    @cached_property
+    def board(self) -> "Rounds":
+        """The contract that takes the signed results."""
+        return Rounds(self.chain, self.rounds())
 
-    def open_task(self, owner: Signer, terms: Terms) -> int:
-        receipt = self.propose(terms, value=terms.escrow + terms.owner_bond).send(owner)
-        return int(self.emitted(receipt)[0].args["task"])
+    def sources(self) -> list[Address]:
+        return [self.address, self.board.address]
 
-    def commit_verdict(self, verifier: Signer, task: int, round_number: int, verdict: Verdict, salt: bytes) -> Receipt:
-        types = ["uint256", "address", "uint256", "uint256", "address", "uint256[]", "bytes32"]
-        sealed = [self.chain.id, self.address, task, round_number, verifier.address, verdict.words(), salt]
-        return self.commit(task, round_number, keccak(eth_abi.abi.encode(types, sealed))).send(
-            verifier, PHASE_CHANGE_GAS
-        )
-
-    def reveal_verdict(self, verifier: Signer, task: int, progress: Progress, verdict: Verdict, salt: bytes) -> Receipt:
-        updates, verifiers = len(verdict.entries), progress.panel.bit_count()
-        # The dearest tally: every ballot differs, and every trainer is punished.
-        tally_gas = PHASE_CHANGE_GAS + 30_000 * verifiers + updates * (35_000 + 2000 * verifiers + 250 * verifiers**2)
-        return self.reveal(task, progress.round, verdict.words(), salt).send(verifier, tally_gas)
+    @classmethod
+    def _events(cls) -> dict[str, Signature]:
+        return artifact("Tasks").events | artifact("Rounds").events
 
 
-class ModelRegistry(ModelRegistryBinding):
-    CALLS = ("LinearModel",)
+class Rounds(bindings.RoundsBinding):
+    CALLS = ("Tasks", "Consortium")
+
+    @cached_property
+    def domain(self) -> Domain:
+        return Domain(self.chain.id, self.address)
+
+
+class Hubs(bindings.HubsBinding):
+    CALLS = ("Consortium",)
+
+    def usable(self) -> list[Hub]:
+        return [hub for hub, is_usable in zip(*self.all(), strict=True) if is_usable]
+
+
+class ModelRegistry(bindings.ModelRegistryBinding):
+    CALLS = ("LinearModel", "Consortium")
 
     def published(self, task: int) -> Address | None:
         address = self.model_of(task)
@@ -68,17 +82,44 @@ class ModelRegistry(ModelRegistryBinding):
 
 
 @dataclass(frozen=True)
+class Carried:
+    """What a new consortium takes over from an earlier one."""
+
+    members: Sequence[tuple[Address, Participant, bool]] = ()
+    """Each one's address, its record, and whether it is an auditor."""
+    tasks: int = 0
+
+
+@dataclass(frozen=True)
 class Ledger:
-    """One consortium's contracts."""
+    """One consortium's contracts. Those of version 1 have no list of hubs."""
 
     chain: Chain
     consortium: Consortium
     tasks: Tasks
     registry: ModelRegistry
+    hubs: Hubs | None
+
+    @property
+    def version(self) -> int:
+        return CONTRACTS_VERSION if self.hubs else 1
 
     @classmethod
-    def deploy(cls, chain: Chain, auditor: Signer, treasury: Address, policy: Policy) -> "Ledger":
-        consortium = Consortium.deploy(chain, auditor, treasury, policy)
-        tasks = Tasks.deploy(chain, auditor, consortium.address)
+    def deploy(
+        cls,
+        chain: Chain,
+        auditor: Signer,
+        treasury: Address,
+        policy: Policy,
+        token: Address = NO_ADDRESS,
+        carried: Carried | None = None,
+    ) -> "Ledger":
+        carried, forwarder = carried or Carried(), bindings.ForwarderBinding.deploy(chain, auditor)
+        consortium = Consortium.deploy(chain, auditor, forwarder.address, treasury, policy)
+        for member in carried.members:
+            consortium.carry(*member).send(auditor)
+        tasks = Tasks.deploy(chain, auditor, consortium.address, token, carried.tasks)
+        tasks.bind_rounds(Rounds.deploy(chain, auditor, consortium.address, tasks.address).address).send(auditor)
         consortium.bind_tasks(tasks.address).send(auditor)
-        return cls(chain, consortium, tasks, ModelRegistry.deploy(chain, auditor, tasks.address))
+        registry = ModelRegistry.deploy(chain, auditor, tasks.address)
+        return cls(chain, consortium, tasks, registry, Hubs.deploy(chain, auditor, consortium.address))

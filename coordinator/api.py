@@ -1,32 +1,38 @@
 """The owner's commands, as a class."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import safetensors.numpy
 
 from fedledger.arguments import Codes, Merges, Names, PathLike, absolute, as_budget, as_codes, as_merges, as_names
 from fedledger.files import write_private
+from fedledger.participant import membership
 from fedledger.participant.member import StakedMember
 from fedledger.participant.status import Status
 from fedledger.progress import notify, reporting_to
 from fedledger.protocol.errors import BadOption
-from fedledger.protocol.task import DEFAULT_EPSILON, Address, Role
+from fedledger.protocol.task import AMOUNTS, DEFAULT_EPSILON, Address, Role
+from fedledger.protocol.units import Currency
 
 # Methods import pandas, torch and Flower when they need them, so that `status` and `withdraw` stay quick.
 if TYPE_CHECKING:
+    from fedledger.coordinator.proposing import Cost, Draft
     from fedledger.coordinator.task_file import TaskFile
     from fedledger.tables.reading import Rows
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """A new `task`, with the wei that went into its `escrow` and the owner's `bond`."""
+    """A new `task`, with what went into its `escrow` and the owner's `bond`, in the `currency`'s smallest units."""
 
     task: int
     escrow: int
     bond: int
+    currency: Currency
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,7 @@ class Coordinator(StakedMember):
         trainers: int | None = None,
         verifiers: int | None = None,
         epsilon: float | str | None = DEFAULT_EPSILON,
+        unpaid: bool = False,
         code: PathLike | None = None,
         classes: int = 0,
         from_task: int | None = None,
@@ -93,6 +100,7 @@ class Coordinator(StakedMember):
             trainers: How many must join before training starts. By default 3.
             verifiers: By default 3.
             epsilon: Each trainer's differential privacy budget. None, or "none", adds no noise.
+            unpaid: Whether to have no rewards and no stakes.
             code: The file that defines a custom model.
             classes: How many classes a custom model tells apart.
             from_task: Start from this task's certified model.
@@ -118,7 +126,7 @@ class Coordinator(StakedMember):
                 "Give a sample table and `label`; or `code` with `classes` or `regression`; or `from_task`."
             )
         terms = {"rounds": rounds, "trainers": trainers, "verifiers": verifiers, "epsilon": as_budget(epsilon)}
-        draft = drafting.amended(draft, purpose, terms)
+        draft = drafting.amended(draft, purpose, terms | dict.fromkeys(AMOUNTS if unpaid else (), 0))
         if output:
             draft.save(output)
         with reporting_to(self._on_progress):
@@ -126,21 +134,54 @@ class Coordinator(StakedMember):
                 notify(note, warning=True)
         return draft
 
-    def propose(self, task: "TaskFile | PathLike" = "task.toml", *, code: PathLike | None = None) -> Proposal:
-        """Proposes a task, and puts its rewards and the bond in escrow. The others then need `run` to read it.
+    def cost(self, task: "TaskFile | PathLike" = "task.toml", *, code: PathLike | None = None) -> "Cost":
+        """Says what proposing a task would cost, gas included. Nothing is sent.
 
         Args:
             task: What `init` returned, or a task file's path.
             code: The file that defines a custom model.
         """
-        from fedledger.coordinator import proposing
-        from fedledger.coordinator.task_file import TaskFile, read_task_file
+        with self._drafted(task, code) as draft:
+            return draft.cost
 
-        task_file = task if isinstance(task, TaskFile) else read_task_file(Path(task))
-        with self._signing() as (connection, keys):
-            number = proposing.propose(connection, keys, task_file, absolute(code))
-            terms = connection.ledger.tasks.summary(number).terms
-        return Proposal(number, terms.escrow, terms.owner_bond)
+    def propose(self, task: "TaskFile | PathLike" = "task.toml", *, code: PathLike | None = None) -> Proposal:
+        """Tells the whole cost, then proposes a task and puts its rewards and the bond in escrow.
+
+        Args:
+            task: What `init` returned, or a task file's path.
+            code: The file that defines a custom model.
+        """
+        with self._drafted(task, code) as draft:
+            for line in draft.cost.describe():
+                notify(line)
+            return Proposal(draft.propose(self._keys), draft.cost.escrow, draft.cost.bond, draft.cost.currency)
+
+    def accept(self, members: Names, task: int | None = None) -> int:
+        """Accepts verifiers that the auditor has appointed, or names more who may train. Returns the task's number.
+
+        Args:
+            members: Their names or addresses. A majority of the verifiers decides who is paid, so know each one.
+            task: The task's number. By default this key's latest.
+        """
+        with self._acting(task) as (view, keys):
+            view.tasks.name(view.id, membership.named(view.connection, as_names(members))).send(keys.account)
+            return view.id
+
+    def cancel(self, task: int | None = None) -> int:
+        """Ends a task before its training starts, and returns its number. `withdraw` then gives all the money back.
+
+        Args:
+            task: The task's number. By default this key's latest.
+        """
+        with self._acting(task) as (view, keys):
+            view.tasks.cancel(view.id).send(keys.account)
+            return view.id
+
+    def run_all(self) -> NoReturn:
+        """Aggregates in each of this key's tasks, later ones too, until it is interrupted."""
+        from fedledger.coordinator.loop import OwnerLoop
+
+        self._serve_all(OwnerLoop)
 
     def run(self, task: int | None = None) -> Status:
         """Aggregates each round, and returns when the task has ended.
@@ -174,6 +215,13 @@ class Coordinator(StakedMember):
 
         with self._acting(task) as (view, keys):
             write_private(Path(path), safetensors.numpy.save(publishing.certified_weights(view, keys)))
-            return Publication(
-                view.id, view.progress.model_digest.hex(), view.connection.ledger.registry.published(view.id)
-            )
+            return Publication(view.id, view.progress.model_digest.hex(), view.ledger.registry.published(view.id))
+
+    @contextmanager
+    def _drafted(self, task: "TaskFile | PathLike", code: PathLike | None) -> "Iterator[Draft]":
+        from fedledger.coordinator import proposing
+        from fedledger.coordinator.task_file import TaskFile, read_task_file
+
+        task_file = task if isinstance(task, TaskFile) else read_task_file(Path(task))
+        with self._signing() as (connection, keys):
+            yield proposing.draft(connection, keys, task_file, absolute(code))

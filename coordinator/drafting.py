@@ -39,7 +39,9 @@ def from_task(view: TaskView) -> TaskFile:
     if view.progress.phase != Phase.CERTIFIED:
         raise WrongPhase(f"Task {view.id} has no certified model to start from; it is {view.progress.phase.words}.")
     kept = TaskBlobs.of(view).spec.model_dump(include={"purpose", "seed", "group", "model", "recipe", "data"})
-    return TaskFile(**kept, terms=Offer.of(view.summary.terms), predecessor=view.id)
+    trainers = view.summary.trainers if view.summary.terms.names_trainers else ()
+    terms = Offer.of(view.summary.terms, view.currency).model_copy(update={"only_trainers": trainers})
+    return TaskFile(**kept, terms=terms, predecessor=view.id)
 
 
 def amended(draft: TaskFile, purpose: str | None, terms: Mapping[str, float | None]) -> TaskFile:

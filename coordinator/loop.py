@@ -1,4 +1,4 @@
-"""The owner's part in a round: posting the aggregate."""
+"""The owner's part in a round: offering the aggregate."""
 
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from fedledger.coordinator.strategy import GovernedAverage
 from fedledger.files import read_file, write_private
 from fedledger.progress import notify, notify_round
 from fedledger.protocol.aggregation import Weights, digest
-from fedledger.protocol.task import Phase, Role
+from fedledger.protocol.task import Phase, Role, Step
 from fedledger.runtime import flower
 from fedledger.runtime.blobs import MODEL, seal
 from fedledger.runtime.home import Home
@@ -23,19 +23,23 @@ from fedledger.storage.encryption import decrypt
 class OwnerLoop(RoleLoop):
     ROLE = Role.OWNER
 
+    _offered: Step | None = None
+
     @cached_property
     def strategy(self) -> GovernedAverage:
         return GovernedAverage(self.view, self.blobs)
 
     def act(self) -> bool:
-        progress = self.view.progress
-        if progress.phase != Phase.AGGREGATE or progress.posted:
+        progress, step = self.view.progress, self.view.step
+        if progress.phase != Phase.AGGREGATE:
             return False
-        model = self.next_model() if progress.round else self._initial_model()
-        self.blobs.remember(model, its_digest := digest(model))
-        self.send(self.view.tasks.post(self.view.id, progress.round, its_digest, self.store_model(model)))
-        notify_round(progress.round, f"posted model {its_digest.hex()[:12]}")
-        return True
+        if self._offered != step:
+            offered = self.offer_model(self.next_model() if progress.round else self._initial_model())
+            self._offered = step
+            notify_round(progress.round, f"offered model {offered.digest.hex()[:12]}")
+        elif self.stopwatch.every("repeat", self.phase_seconds / 4):
+            self.mailbox.repeat()
+        return False
 
     def next_model(self) -> Weights:
         arrays, _ = self.strategy.aggregate_train(self.view.progress.round, [])
@@ -58,7 +62,7 @@ class OwnerLoop(RoleLoop):
         while (now := self.view.progress).phase == Phase.TRAIN:
             woken = now.round
             messages = self.strategy.configure_train(woken, ArrayRecord(), ConfigRecord(), grid)
-            for reply in grid.send_and_receive(messages, timeout=now.phase_seconds):
+            for reply in grid.send_and_receive(messages, timeout=self.phase_seconds):
                 if reply.has_error():
                     notify(f"Node {reply.metadata.src_node_id} failed: {reply.error.reason}", woken, warning=True)
             self.run(until=needs_the_nodes)

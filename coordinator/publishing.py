@@ -13,7 +13,7 @@ from fedledger.runtime.view import TaskView
 def publish(view: TaskView, keys: Keys) -> Address | None:
     """The decision contract's address; none for a custom model, which is anchored by its digest alone."""
     blobs = _certified(view, keys)
-    registry = view.connection.ledger.registry
+    registry = view.ledger.registry
     if address := registry.published(view.id):
         return address
     findings = blobs.findings()

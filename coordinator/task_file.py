@@ -18,23 +18,39 @@ from fedledger.protocol.errors import BadFile, BadOption
 from fedledger.protocol.records import Ether, Record, Seconds, parse
 from fedledger.protocol.schema import Category, Schema
 from fedledger.protocol.spec import CURRENT_RULE, Architecture, Recipe, Spec
-from fedledger.protocol.task import DEFAULT_EPSILON, MAX_ROUNDS, MAX_TRAINERS, MAX_VERIFIERS, Cid, Terms
-from fedledger.protocol.units import ETHER
+from fedledger.protocol.task import (
+    AMOUNTS,
+    DEFAULT_EPSILON,
+    DEFAULT_WAIT_SECONDS,
+    MAX_ROUNDS,
+    MAX_TRAINERS,
+    MAX_VERIFIERS,
+    Cid,
+    Terms,
+)
+from fedledger.protocol.units import Currency
 from fedledger.rules import RULES
 from fedledger.tables import names
 from fedledger.tables.numbers import is_number
 
+_AS_THEY_ARE = ("rounds", "verifiers", "phase_seconds", "wait_seconds", "enrol_seconds")
 _MOST_RATE = 100
 _COMMENTS = {
     "purpose": "What the model is for. Trainers read this before they join.",
     "group": "The column across whose groups the auditor compares quality.",
     "predecessor": "The task whose model this one starts from; keep its [model] and [data].",
     "rule": "The version of the scoring rule.",
-    "terms": "Amounts are in ETH. Rewards, fees and the bond go into escrow; what is not spent comes back.",
+    "terms": (
+        "Amounts are in ETH, or in the consortium's token. With all five at 0, the task is unpaid.\n"
+        "# Rewards, fees and the bond go into escrow; what is not spent comes back."
+    ),
     "trainers": "Training starts once this many have joined. More may join later.",
     "round_reward": "Shared among the trainers by the worth of their first updates.",
     "verifier_fee": "For each verifier and round.",
-    "phase_seconds": "The deadline of each of a round's four phases. A phase ends sooner once all have acted.",
+    "phase_seconds": "The time for a round's updates, and again for its model. A round goes on once all have acted.",
+    "wait_seconds": "How much longer a round waits if too few members are there. Then anyone can end the training.",
+    "panel": "The verifiers that you accept, by name or address. If empty: those admitted, when just that many are.",
+    "only_trainers": "Who may train, by name or address. If empty: any admitted trainer.",
     "epsilon": "Each trainer's privacy budget for the whole task. More than 8, or 0 for no noise, needs its consent.",
     "model": "The family is linear, mlp (which uses hidden), svm (which uses centres) or custom.",
     "recipe": "Each round of local training.",
@@ -55,30 +71,26 @@ class Offer(Record):
     verifier_stake: Ether = Decimal(1)
     owner_bond: Ether = Decimal(1)
     phase_seconds: Seconds = 600
+    wait_seconds: Seconds = DEFAULT_WAIT_SECONDS
     enrol_seconds: Seconds = 7 * 86_400
     epsilon: Decimal = Field(default=Decimal(DEFAULT_EPSILON), ge=0, le=1000, decimal_places=3)
+    panel: tuple[str, ...] = ()
+    only_trainers: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, terms: Terms) -> "Offer":
-        amounts = ("round_reward", "verifier_fee", "trainer_stake", "verifier_stake", "owner_bond")
-        fields: dict[str, Any] = {name: Decimal(getattr(terms, name)) / ETHER for name in amounts}
-        fields |= {name: getattr(terms, name) for name in ("rounds", "verifiers", "phase_seconds", "enrol_seconds")}
+    def of(cls, terms: Terms, currency: Currency) -> "Offer":
+        fields: dict[str, Any] = {name: currency.whole(getattr(terms, name)) for name in AMOUNTS}
+        fields |= {name: getattr(terms, name) for name in _AS_THEY_ARE}
         return cls(**fields, trainers=terms.trainers_to_start, epsilon=Decimal(terms.epsilon) / 1000)
 
-    def terms(self, spec: Cid) -> Terms:
+    def terms(self, spec: Cid, currency: Currency) -> Terms:
         return Terms(
             spec=spec,
-            round_reward=int(self.round_reward * ETHER),
-            verifier_fee=int(self.verifier_fee * ETHER),
-            rounds=self.rounds,
-            verifiers=self.verifiers,
             trainers_to_start=self.trainers,
-            phase_seconds=self.phase_seconds,
-            trainer_stake=int(self.trainer_stake * ETHER),
-            verifier_stake=int(self.verifier_stake * ETHER),
-            enrol_seconds=self.enrol_seconds,
             epsilon=int(self.epsilon * 1000),
-            owner_bond=int(self.owner_bond * ETHER),
+            names_trainers=bool(self.only_trainers),
+            **{name: currency.units(getattr(self, name)) for name in AMOUNTS},
+            **{name: getattr(self, name) for name in _AS_THEY_ARE},
         )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from web3 import HTTPProvider, Web3
 
 import fedledger
+from fedledger.contracts.sending import Sender
 from fedledger.datasets.screening import FLIPPED_SHARE, train_detector
 from fedledger.datasets.sources import as_numbers
 from fedledger.datasets.storing import put_public
@@ -44,7 +45,7 @@ def main(path):
                 sys.exit("The contract and scikit-learn disagree on a test row.")
             row = big_ints(to_wad(first.test_rows[0])).tolist()
             data = Web3.keccak(text="predict(int256[])")[:4] + web3.codec.encode(["int256[]"], [row])
-            gas = connection.ledger.chain.send(keys.account, model.address, data).gas
+            gas = Sender(connection.ledger.chain, keys.account).send(model.address, data).gas
             ours = f"{accuracy.mean():.3f} ({accuracy.std():.3f}) | {caught.mean():.0%} | {refused.mean():.0%}"
             print(f"| {family.upper()} | {papers_accuracy} | {ours} | {papers_gas:,} | {gas:,} |")
         print(f'| always "clean" | | {1 - FLIPPED_SHARE:.3f} | 0% | 0% | | |')

@@ -1,12 +1,14 @@
 from .auditor.api import Auditor as Auditor
 from .auditor.api.evidence import AuditReport as AuditReport
 from .auditor.api.evidence import Written as Written
+from .auditor.api.members import Vote as Vote
 from .auditor.api.tasks import Assessment as Assessment
 from .auditor.api.tasks import Rulings as Rulings
 from .auditor.policy import PolicyVersion as PolicyVersion
 from .coordinator.api import Coordinator as Coordinator
 from .coordinator.api import Proposal as Proposal
 from .coordinator.api import Publication as Publication
+from .coordinator.proposing import Cost as Cost
 from .coordinator.task_file import TaskFile as TaskFile
 from .datasets.api import Appended as Appended
 from .datasets.api import Copy as Copy
@@ -17,6 +19,7 @@ from .datasets.regressing import Fit as Fit
 from .datasets.storing import Stored as Stored
 from .decisions.publishing import PublishedModel as PublishedModel
 from .decisions.publishing import publish as publish
+from .participant.checkup import Finding as Finding
 from .participant.local_network import LocalNetwork as LocalNetwork
 from .participant.membership import Erasure as Erasure
 from .participant.membership import Registration as Registration
@@ -30,6 +33,7 @@ from .predicting.model import load as load
 from .predicting.verifying import Verified as Verified
 from .predicting.verifying import verify as verify
 from .progress import Notice as Notice
+from .protocol.consortium_file import ConsortiumFile as ConsortiumFile
 from .protocol.errors import BadBlob as BadBlob
 from .protocol.errors import BadCode as BadCode
 from .protocol.errors import BadFile as BadFile
@@ -50,6 +54,7 @@ from .protocol.errors import Unavailable as Unavailable
 from .protocol.errors import UnsupportedModel as UnsupportedModel
 from .protocol.errors import WrongPhase as WrongPhase
 from .protocol.findings import Evaluation as Evaluation
+from .protocol.units import Currency as Currency
 from .simulation.api import demo as demo
 from .simulation.api import simulate as simulate
 from .simulation.kinds import FAULTS as FAULTS

@@ -32,12 +32,15 @@ def reporting_to(on_progress: OnProgress | None) -> Iterator[None]:
         _listener.reset(token)
 
 
+def listening() -> OnProgress:
+    """With no listener, as under Flower's own runtime, notices go to the logger named fedledger."""
+    return _listener.get() or (
+        lambda notice: _log.log(logging.WARNING if notice.warning else logging.INFO, notice.message)
+    )
+
+
 def notify(message: str, round_number: int | None = None, warning: bool = False) -> None:
-    """With no listener, as under Flower's own runtime, it goes to the logger named fedledger."""
-    if listener := _listener.get():
-        listener(Notice(message, round_number, warning))
-    else:
-        _log.log(logging.WARNING if warning else logging.INFO, message)
+    listening()(Notice(message, round_number, warning))
 
 
 def notify_round(round_number: int, what: str) -> None:

@@ -13,14 +13,15 @@ from fedledger.protocol.errors import BadBlob, BadKey
 
 
 class SecretKey:
-    def __init__(self, text: str) -> None:
-        self._identity = x25519.Identity.from_str(text)
-        self.text = text
-        self.recipient = str(self._identity.to_public())
+    def __init__(self, *texts: str) -> None:
+        """The last is the present key. Those before it still open what was encrypted for them."""
+        self._identities = [x25519.Identity.from_str(text) for text in reversed(texts)]
+        self.recipient = str(self._identities[0].to_public())
 
     @classmethod
-    def from_seed(cls, seed: bytes) -> "SecretKey":
-        return cls(bech32.bech32_encode("age-secret-key-", bech32.convertbits(seed, 8, 5) or []).upper())
+    def from_seed(cls, *seeds: bytes) -> "SecretKey":
+        words = (bech32.convertbits(seed, 8, 5) or [] for seed in seeds)
+        return cls(*(bech32.bech32_encode("age-secret-key-", each).upper() for each in words))
 
 
 @cache
@@ -45,7 +46,7 @@ def encrypt(plain: bytes, recipients: Iterable[str]) -> bytes:
 
 def decrypt(sealed: bytes, keys: Iterable[SecretKey]) -> bytes:
     try:
-        plain: bytes = pyrage.decrypt(sealed, [key._identity for key in keys])
+        plain: bytes = pyrage.decrypt(sealed, [identity for key in keys for identity in key._identities])
     except (pyrage.DecryptError, OSError) as error:
         raise BadBlob(f"A blob cannot be decrypted with this key: {error}") from None
     return plain

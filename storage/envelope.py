@@ -17,14 +17,18 @@ class NewerBlob(BadBlob):
 
 
 def wrap(label: Label, tensors: Weights) -> bytes:
-    return json.dumps({"format": FORMAT, **label}).encode() + b"\n" + safetensors.numpy.save(tensors)
+    return head(label) + safetensors.numpy.save(tensors)
+
+
+def head(label: Label) -> bytes:
+    return json.dumps({"format": FORMAT, **label}).encode() + b"\n"
 
 
 def unwrap(plain: bytes, label: Label) -> Weights:
     """Refuses a blob that says it is anything else, so that a copied CID is worth nothing."""
-    head, _, body = plain.partition(b"\n")
+    first_line, _, body = plain.partition(b"\n")
     try:
-        found = json.loads(head[:_LABEL_BYTES])
+        found = json.loads(first_line[:_LABEL_BYTES])
         require_version("A blob", found.pop("format"), FORMAT)
         tensors = safetensors.numpy.load(body)
     except NewerFormat as error:

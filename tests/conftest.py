@@ -7,11 +7,11 @@ from eth_account import Account
 from hypothesis import HealthCheck, settings
 
 from fedledger.contracts.chain import Chain
-from fedledger.network.anvil import run_anvil
-from fedledger.network.embedded import Options, embedded_network
 from fedledger.protocol.units import ETHER
+from fedledger.runtime.hosting import Options, embedded_network
 from fedledger.storage.ipfs import BlobStore
 from tests.commands import network_up, run_json
+from tests.nodes import run_anvil
 
 os.environ["OMP_NUM_THREADS"] = "1"
 for name in [name for name in os.environ if name.startswith("FEDLEDGER_")]:
@@ -26,7 +26,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def anvil_url(tmp_path_factory):
     """A bare node, on which tests may set balances and move the clock."""
-    with run_anvil(tmp_path_factory.mktemp("anvil")) as (_, url):
+    with run_anvil(tmp_path_factory.mktemp("anvil")) as url:
         yield url
 
 
@@ -47,7 +47,7 @@ def new_account(chain):
 
 @pytest.fixture(scope="session")
 def ipfs_url(tmp_path_factory):
-    with embedded_network(tmp_path_factory.mktemp("ipfs"), Options(chain=False)) as network:
+    with embedded_network(tmp_path_factory.mktemp("ipfs"), Options(chain=False, hub=False)) as network:
         yield network.ipfs_url
 
 

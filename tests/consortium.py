@@ -9,33 +9,37 @@ from eth_account import Account
 
 from fedledger.contracts.chain import Chain
 from fedledger.files import write_private
-from fedledger.network.anvil import run_anvil
+from fedledger.network.process import free_port
+from fedledger.protocol.accounts import accounts
+from fedledger.protocol.task import Phase
 from fedledger.runtime.connection import connect
 from fedledger.runtime.home import Home
 from fedledger.runtime.keys import development_keys
 from fedledger.runtime.view import TaskView
 from fedledger.simulation.demo_data import breast_cancer
-from tests.commands import call, call_json, start, start_network, stop
+from tests.commands import call, call_json, eventually, start_network, stop
+from tests.forking import Forked
 from tests.task_driver import funded
 
 GROUPS = {"owner": "coordinator", "auditor": "auditor", "trainer": "trainer", "verifier": "verifier"}
+PASSWORD = "a password"
 
 
 class Consortium(ExitStack):
-    """All parties share one IPFS node, which like the chain is a process that tests can kill."""
+    """Members reach everything through hubs, over TLS. The process of a home's hub is named "hub of HOME"."""
 
-    def __init__(self, root, monkeypatch, trainers=3, verifiers=3, block_seconds=0, own_node=False):
-        """With `own_node`, the chain is a bare anvil, and the parties have keystore files."""
+    def __init__(self, root, monkeypatch, trainers=3, verifiers=3, block_seconds=0, node=None, token=None, coin=True):
+        """By default the auditor's hub hosts the chain. With the URL of a bare `node`, parties have keystore files."""
         super().__init__()
-        self.root, self.processes = root, {}
-        self.callback(lambda: stop(*self.processes.values()))
+        self.root, self.processes, self.hubs, self.addresses = root, {}, {}, {}
         self.trainers = [f"trainer-{number}" for number in range(trainers)]
         self.verifiers = [f"verifier-{number}" for number in range(verifiers)]
         self.members = ["owner", *self.trainers, *self.verifiers]
-        self._flags = {"chain": ["--no-ipfs", "--block-seconds", block_seconds], "ipfs": ["--no-chain"]}
-        self._monkeypatch, self._own_node = monkeypatch, own_node
+        self._monkeypatch, self._node, self._token, self._coin = monkeypatch, node, token, coin
+        self._chain_flags = ["--no-chain"] if node else ["--block-seconds", block_seconds]
 
     def __enter__(self):
+        self.callback(self._stop_all)
         try:
             self._found()
         except BaseException:
@@ -43,53 +47,83 @@ class Consortium(ExitStack):
             raise
         return self
 
+    def __exit__(self, kind, *details):
+        if kind:
+            logs = sorted([*self.root.glob("*.log"), *self.root.glob("*/up.log")])
+            print(*(f"{log}:\n{log.read_text()[-1200:]}" for log in logs), sep="\n", file=sys.stderr)
+        return super().__exit__(kind, *details)
+
+    def _stop_all(self):
+        for name in list(self.processes):
+            stop(self.processes.pop(name)) if name.startswith("hub") else self.kill(name)
+
     def _found(self):
-        self._monkeypatch.setenv("FEDLEDGER_IPFS_URL", self.start("ipfs")["ipfs_url"])
-        self.addresses = self._keys_on_a_bare_node() if self._own_node else self._keys_on_the_embedded_chain()
+        (self.root / "password").write_text(PASSWORD)
+        self._monkeypatch.setenv("FEDLEDGER_PASSWORD_FILE", str(self.root / "password"))
+        self.add_hub("auditor", *self._chain_flags)
+        self.add_home("auditor")
         self.treasury = Account.create().address
-        self.do("auditor", "deploy", "--name", "Auditor", "--treasury", self.treasury, "--rpc-url", self.rpc_url)
-        for name in self.members:
-            self.do(name, "register", "--name", name, "--consortium", self.root / "auditor" / "consortium.json")
-        self.do("auditor", "admit", *(self.addresses[name] for name in self.members))
-        self.do("auditor", "policy", "--min-phase-seconds", 1, "--min-verifiers", len(self.verifiers))
+        flags = [*["--rpc-url", self._node] * bool(self._node), *["--token", self._token] * bool(self._token)]
+        self.do("auditor", "deploy", "--name", "Auditor", "--treasury", self.treasury, *flags)
         self.connection = self.enter_context(connect(Home(self.root / "auditor")))
+        for name in self.members:
+            self.add_member(name)
+        self.do("auditor", "policy", "--min-phase-seconds", 1, "--min-verifiers", len(self.verifiers))
         rows = breast_cancer().sample(frac=1, random_state=0)
         rows[:100].to_csv(self.root / "verification.csv", index=False)
         rows[100:200].to_csv(self.root / "certification.csv", index=False)
         for index, name in enumerate(self.trainers):
             rows[200 + index :: len(self.trainers)].to_csv(self.root / f"{name}.csv", index=False)
 
-    def _keys_on_the_embedded_chain(self):
-        self.rpc_url = self.start("chain")["rpc_url"]
-        addresses = {name: development_keys(Home(self.root / name)).address for name in ("auditor", *self.members)}
-        call("network", "fund", *addresses.values(), "--home", self.root / "chain")
-        return addresses
+    def add_home(self, name):
+        home = Home(self.root / name)
+        if self._node:
+            write_private(home.key_file, json.dumps(Account.create().encrypt(PASSWORD, iterations=2)))
+        self.addresses[name] = home.address() if self._node else development_keys(home).address
+        if self._coin or name == "auditor":
+            self.fund(self.addresses[name])
+        return self.addresses[name]
 
-    def _keys_on_a_bare_node(self):
-        _, self.rpc_url = self.enter_context(run_anvil(self.root))
-        (self.root / "password").write_text("a password")
-        self._monkeypatch.setenv("FEDLEDGER_PASSWORD_FILE", str(self.root / "password"))
-        accounts = {name: funded(Chain.at(self.rpc_url)) for name in ("auditor", *self.members)}
-        for name, account in accounts.items():
-            write_private(Home(self.root / name).key_file, json.dumps(account.encrypt("a password", iterations=2)))
-        return {name: account.address for name, account in accounts.items()}
+    def add_member(self, name):
+        self.add_home(name)
+        role = name.partition("-")[0]
+        invited = self.do("auditor", "invite", f"--{role}", name, "--folder", self.root / "invitations")
+        self.do(name, "register", "--invitation", invited["invitations"][name])
+
+    def add_hub(self, name, *flags):
+        urls = "--hub-url", f"https://127.0.0.1:{free_port()}", "--listen", f"/ip4/127.0.0.1/tcp/{free_port()}"
+        self.hubs[name] = [*urls, *flags]
+        announced = self.start(f"hub of {name}")
+        if self._node:
+            self.fund(announced["sponsor"])
+        if name != "auditor":
+            call("network", "announce", "--home", self.root / name)
+        return announced
+
+    def fund(self, address):
+        if self._node:
+            funded(Chain.at(self._node), address)
+        else:
+            call("network", "fund", address, "--home", self.root / "auditor")
 
     def do(self, name, command, *args, status=0):
         return call_json(GROUPS[name.partition("-")[0]], command, *args, "--home", self.root / name, status=status)
 
-    def propose(self, *init_flags, edits=(), code=()):
+    def propose(self, *init_flags, edits=(), code=(), phase_seconds=600):
         file = self.root / "task.toml"
         file.unlink(missing_ok=True)
         sample = () if code or "--from" in init_flags else (self.root / "verification.csv", "--label", "diagnosis")
         self.do("owner", "init", *sample, *code, "--output", file, "--verifiers", len(self.verifiers), *init_flags)
-        for before, after in edits:
+        for before, after in [*edits, ("phase_seconds = 600", f"phase_seconds = {phase_seconds}")]:
             file.write_text(file.read_text().replace(before, after))
         return self.do("owner", "propose", file, *code)["task"]
 
-    def open_task(self, *init_flags, edits=(), joining=None):
-        task = self.propose(*init_flags, edits=edits)
+    def approve(self, task, auditor="auditor"):
         sets = ("--data", self.root / "verification.csv", "--certification-data", self.root / "certification.csv")
-        self.do("auditor", "approve", "--task", task, *sets)
+        return self.do(auditor, "approve", "--task", task, *sets)
+
+    def open_task(self, *init_flags, joining=None, **terms):
+        self.approve(task := self.propose(*init_flags, **terms))
         for name in self.verifiers:
             self.do(name, "join", "--task", task)
         for name in self.trainers if joining is None else joining:
@@ -99,35 +133,57 @@ class Consortium(ExitStack):
     def join(self, name, task):
         return self.do(name, "join", "--task", task, "--data", self.root / f"{name}.csv")
 
-    def start(self, name):
-        if name in self._flags:
-            self.processes[name], announced = start_network(self.root / name, *self._flags[name])
-            return announced
-        command = [
-            GROUPS[name.partition("-")[0]],
-            "run",
-            "--home",
-            self.root / name,
-            *["--decide"] * (name == "auditor"),
-        ]
-        self.processes[name] = start(*command, log=self.root / f"{name}.log")
+    def start(self, *names, flags=(), env=None):
+        announced = None
+        for name in names:
+            if (operator := name.removeprefix("hub of ")) != name:
+                self.processes[name], announced = start_network(self.root / operator, *self.hubs[operator])
+                continue
+            role = name.partition("-")[0]
+            command = [GROUPS[role], "run", "--home", self.root / name, *["--decide"] * (role == "auditor"), *flags]
+            self.processes[name] = Forked(*command, log=self.root / f"{name}.log", env=env)
+        return announced
 
-    def kill(self, name):
-        self.processes[name].kill()
-        self.processes.pop(name).wait()
+    def kill(self, *names):
+        for name in names:
+            self.processes[name].kill()
+        for name in names:
+            self.processes.pop(name).wait()
+
+    def log(self, name):
+        return (self.root / f"{name}.log").read_text()
 
     def finish(self):
         """Waits until every running role has ended by itself."""
-        for name in [name for name in self.processes if name not in self._flags]:
+        for name in [name for name in self.processes if not name.startswith("hub")]:
             try:
-                status = self.processes[name].wait(300)
+                assert self.processes[name].wait(120) == 0, self.log(name)
             except subprocess.TimeoutExpired:
-                print(*(f"{log.name}:\n{log.read_text()[-1500:]}" for log in self.root.glob("*.log")), file=sys.stderr)
-                raise
-            assert status == 0, (self.root / f"{name}.log").read_text()
+                raise AssertionError(f"{name} never ended") from None
             del self.processes[name]
 
     def run_everyone(self):
-        for name in ("auditor", *self.members):
-            self.start(name)
+        self.start("auditor", *self.members)
         self.finish()
+
+    def assert_nothing_lost(self, view):
+        view.refresh(afresh=True)
+        assert view.progress.phase == Phase.CERTIFIED, view.history.last("Rejected")
+        assert not view.history.last("Punished")
+        assert self.do("auditor", "audit", "--task", view.id)["passed"]
+        books, terms = accounts(view.history, view.summary), view.summary.terms
+        for name in [name for name in self.members if self.addresses[name] in books]:
+            due = books[self.addresses[name]].earned + terms.stake(view.member(self.addresses[name]).role)
+            due += view.summary.unspent * (name == "owner")
+            assert [self.do(name, "withdraw", "--task", view.id)["withdrawn"] for _ in range(2)] == [due, 0]
+
+
+def until(view, condition, seconds=90):
+    """Waits for something about a task that is still training."""
+
+    def holds():
+        view.refresh()
+        assert view.progress.phase < Phase.REVIEW, "the task ended before the test had done"
+        return condition(view.progress)
+
+    eventually(holds, seconds)

@@ -8,16 +8,18 @@ from eth_utils import keccak
 from fedledger.contracts.governance import PHASE_CHANGE_GAS, Ledger
 from fedledger.decisions.contract import DecisionModel
 from fedledger.decisions.model_code import ModelCode, Provenance
-from fedledger.protocol.task import NO_CID, Approval, Measures, Policy, Role, Terms, seats
+from fedledger.protocol.messages import Ballot, Kind, Message, Offered, listed, model_body
+from fedledger.protocol.task import NO_CID, NO_DIGEST, Approval, Measures, Model, Policy, Role, Terms, seats
+from fedledger.protocol.transcript import Transcript, hash_of
 from fedledger.protocol.units import ETHER, WHOLE
 from fedledger.protocol.verdict import Entry, Verdict
 
 DIGEST = keccak(b"the model")
 
 
-def funded(chain):
+def funded(chain, address=None):
     account = Account.create()
-    chain.request("anvil_setBalance", account.address, hex(1000 * ETHER))
+    chain.request("hardhat_setBalance", address or account.address, hex(1000 * ETHER))  # anvil has it too
     return account
 
 
@@ -36,49 +38,53 @@ class TaskDriver:
         self.terms = Terms(
             NO_CID, ETHER // 20, ETHER // 200, rounds, verifiers, trainers, 600, ETHER, ETHER, 600, 8000, ETHER
         )
-        self.task = self.tasks.open_task(self.owner, self.terms)
-        approval = Approval(NO_CID, NO_CID, bytes(32), "")
-        self.tasks.approve(self.task, [account.address for account in self.verifiers], approval).send(self.auditor)
-        for function, accounts in ((self.tasks.accept, self.verifiers), (self.tasks.join, self.trainers)):
-            for account in accounts:
-                function(self.task, value=ETHER).send(account, PHASE_CHANGE_GAS)
-        self.aggregate()
+        panel = [account.address for account in self.verifiers]
+        self.proposal = self.tasks.propose(self.terms, panel, value=self.terms.escrow + ETHER).send(self.owner)
+        self.task = self.tasks.task_count()
+        self.tasks.approve(self.task, panel, Approval(NO_CID, NO_CID, bytes(32), "")).send(self.auditor)
+        for account in self.verifiers:
+            self.tasks.accept(self.task, value=ETHER).send(account)
+        for account in self.trainers:
+            self.tasks.join(self.task, os.urandom(32), value=ETHER).send(account, PHASE_CHANGE_GAS)
+        self.merge(os.urandom(32))
 
     def admitted(self, role):
         account = funded(self.ledger.chain)
-        self.ledger.consortium.register(role.words, 1 << role, "a" * 62).send(account)
+        self.ledger.consortium.register(account.address, 1 << role, "a" * 62).send(account)
         self.ledger.consortium.set_admitted(account.address, True).send(self.auditor)
         return account
 
     @property
     def progress(self):
-        return self.tasks.state(self.task)[0]
+        return self.tasks.state(self.task).progress
 
-    def round(self, ballots):
-        """`ballots` has a verdict for each verifier. Returns the receipts."""
+    def round(self, verdicts):
+        """One for each verifier. Returns the two receipts."""
+        is_last = self.progress.round == self.terms.rounds
+        return [self.settle(verdicts), self.merge(DIGEST if is_last else os.urandom(32))]
+
+    def scores(self, verdicts):
         now = self.progress
-        receipts = [
-            self.tasks.submit(self.task, now.round, os.urandom(32)).send(self.trainers[seat], PHASE_CHANGE_GAS)
-            for seat in seats(now.roster)
-        ]
-        votes = [(account, ballot, os.urandom(32)) for account, ballot in zip(self.verifiers, ballots, strict=True)]
-        receipts += [
-            self.tasks.commit_verdict(account, self.task, now.round, ballot, salt) for account, ballot, salt in votes
-        ]
-        receipts += [
-            self.tasks.reveal_verdict(account, self.task, now, ballot, salt) for account, ballot, salt in votes
-        ]
-        return receipts + self.aggregate(DIGEST if now.round == self.terms.rounds else os.urandom(32))
+        updates = {
+            seat: self._signed(self.trainers[seat], now, Kind.UPDATE, Offered(os.urandom(32), 5000).body())
+            for seat in seats(now.enrolled)
+        }
+        listing, commitments, ballots = tuple(listed(*item) for item in updates.items()), {}, {}
+        for seat, (account, verdict) in enumerate(zip(self.verifiers, verdicts, strict=True)):
+            ballot = Ballot(os.urandom(32), now.panel, verdict)
+            commitments[seat] = self._signed(account, now, Kind.COMMITMENT, ballot.commitment(seat, listing).body())
+            ballots[seat] = self._signed(account, now, Kind.BALLOT, ballot.body(listing))
+        return Transcript(updates, commitments, ballots).scores(now.majority, os.urandom(32))
 
-    def aggregate(self, digest=DIGEST):
-        now, cid = self.progress, os.urandom(32)
-        signers = [
-            (self.tasks.post, self.owner),
-            *((self.tasks.endorse, account) for account in self.verifiers[: now.majority]),
-        ]
-        return [
-            function(self.task, now.round, digest, cid).send(account, PHASE_CHANGE_GAS) for function, account in signers
-        ]
+    def settle(self, verdicts):
+        now, scores = self.progress, self.scores(verdicts)
+        signatures = self._signatures(now, Kind.SCORES, hash_of(scores))[: now.majority]
+        return self.tasks.board.settle(now.step(self.task), scores, signatures).send(self.verifiers[0])
+
+    def merge(self, digest):
+        now, model = self.progress, Model(digest, os.urandom(32))
+        signatures, unopposed = self._signatures(now, Kind.MODEL, model_body(model)), (Model(NO_DIGEST, NO_CID), b"")
+        return self.tasks.board.merge(now.step(self.task), model, signatures, *unopposed).send(self.verifiers[0])
 
     def certify(self, function):
         self.round([even_verdict(len(self.trainers))] * len(self.verifiers))
@@ -89,6 +95,12 @@ class TaskDriver:
 
     def publish(self, function):
         return DecisionModel.deploy_certified(self.ledger.registry, self.owner, self.certify(function))
+
+    def _signed(self, account, now, kind, body):
+        return Message(kind, now.step(self.task), body).signed(self.tasks.board.domain, account.key)
+
+    def _signatures(self, now, kind, body):
+        return [self._signed(account, now, kind, body).signature for account in self.verifiers]
 
 
 def predict_transaction(contract, row):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from fedledger.arguments import PathLike, absolute, as_budget
 from fedledger.participant import membership
@@ -12,6 +12,7 @@ from fedledger.participant.status import Status
 from fedledger.protocol.errors import BadOption
 from fedledger.protocol.records import parse
 from fedledger.protocol.task import DEFAULT_EPSILON, Address, Phase, Role
+from fedledger.protocol.units import Currency
 from fedledger.runtime.home import NodeConfig
 
 # Methods import pandas, torch and Flower when they need them, so that `status` and `withdraw` stay quick.
@@ -24,12 +25,16 @@ FlowerConfig = Mapping[str, bool | int | float | str]
 
 @dataclass(frozen=True)
 class Checked:
-    """How many `rows` fit a `task` (None if a ClientApp loads them), `notes` on the rest, and its `stake` in wei."""
+    """How many `rows` fit a `task` (None if a ClientApp loads them), `notes` on the rest, and its `stake`.
+
+    That is in the smallest units of the `currency`, such as wei.
+    """
 
     task: int
     rows: int | None
     stake: int
     notes: list[str]
+    currency: Currency
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,13 @@ class Trainer(StakedMember):
 
         with self._reading(task) as view:
             site = joining.check(view, _node(data, sheet, code, loader, client_app, flower_config, device), data)
-            return Checked(view.id, len(site.rows) if site.rows else None, view.summary.terms.trainer_stake, site.notes)
+            return Checked(
+                view.id,
+                len(site.rows) if site.rows else None,
+                view.summary.terms.trainer_stake,
+                site.notes,
+                view.currency,
+            )
 
     def join(
         self,
@@ -125,7 +136,13 @@ class Trainer(StakedMember):
         node, accepted = _node(data, sheet, code, loader, client_app, flower_config, device), as_budget(accept_epsilon)
         with self._acting(task, Phase.ENROLLING if wait else None) as (view, keys):
             site = joining.join(view, keys, node.model_copy(update={"accepted_epsilon": accepted}), data)
-            return Checked(view.id, len(site.rows) if site.rows else None, view.summary.terms.trainer_stake, site.notes)
+            return Checked(
+                view.id,
+                len(site.rows) if site.rows else None,
+                view.summary.terms.trainer_stake,
+                site.notes,
+                view.currency,
+            )
 
     def run(self, task: int | None = None) -> Status:
         """Trains in each round, and returns when the task has ended or this site has left it.
@@ -137,8 +154,16 @@ class Trainer(StakedMember):
 
         return self._take_part(TrainerLoop, task)
 
+    def run_all(self) -> NoReturn:
+        """Trains in each task that this site has joined, or joins later, until it is interrupted."""
+        from fedledger.trainer.loop import TrainerLoop
+
+        self._serve_all(TrainerLoop)
+
     def leave(self, task: int | None = None) -> int:
-        """Leaves from the next round on, and returns the task's number. The stake comes back when the task ends.
+        """Leaves, is no longer waited for, and returns the task's number.
+
+        Once training has started, the stake stays until its end.
 
         Args:
             task: The task's number. By default this key's latest.
@@ -158,7 +183,7 @@ class Trainer(StakedMember):
             return Proof(view.id, keys.address, keys.data_salt(view.scope).hex(), self._home.node_config(view.id).data)
 
     def erase(self, task: int | None = None) -> membership.Erasure:
-        """Asks every member to unpin this site's updates, once the task has ended, and deletes them here.
+        """Asks every member to unpin this site's updates, once the task has ended, and deletes them from the hubs.
 
         Args:
             task: The task's number. By default this key's latest.

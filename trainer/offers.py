@@ -6,6 +6,7 @@ from fedledger.models.families import family_of
 from fedledger.protocol.errors import FedledgerError
 from fedledger.protocol.spec import Spec
 from fedledger.protocol.task import Phase
+from fedledger.protocol.units import Currency
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.connection import Connection
 from fedledger.runtime.lineage import privacy_of
@@ -14,7 +15,10 @@ from fedledger.runtime.view import TaskView
 
 @dataclass(frozen=True)
 class Offer:
-    """A task that is open to trainers. Amounts are in wei, and `leaves_this_machine` says what others would see."""
+    """A task that is open to trainers.
+
+    Amounts are in the `currency`'s smallest units, and `leaves_this_machine` says what others would see.
+    """
 
     task: int
     phase: str
@@ -27,11 +31,12 @@ class Offer:
     epsilon: float | None
     privacy: str
     leaves_this_machine: list[str]
+    currency: Currency
 
 
 def open_offers(connection: Connection) -> list[Offer]:
     views = (TaskView(connection, task) for task in range(1, connection.ledger.tasks.task_count() + 1))
-    return [_offer(view) for view in views if Phase.PROPOSED <= view.progress.phase <= Phase.AGGREGATE]
+    return [_offer(view) for view in views if view.ledger.version > 1 and view.progress.phase <= Phase.AGGREGATE]
 
 
 def _offer(view: TaskView) -> Offer:
@@ -53,8 +58,10 @@ def _offer(view: TaskView) -> Offer:
         stake=terms.trainer_stake,
         epsilon=terms.epsilon / 1000 or None,
         privacy=privacy,
+        currency=view.currency,
         leaves_this_machine=[
-            f"Each round, the model's weights after training here, encrypted for {', '.join(readers)} and the auditor.",
+            "Each round, the model's weights after training here, "
+            f"encrypted for {', '.join(readers)} and the auditors.",
             "On the chain, for all to see: this key's address, each update's CID, score and pay, and a salted "
             "hash of the file.",
             "No row. The number of rows is not secret, since an update hints at it. The final model may be published.",

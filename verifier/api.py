@@ -1,10 +1,13 @@
 """A verifier's commands, as a class."""
 
+from typing import NoReturn
+
 from fedledger.arguments import PathLike, absolute
 from fedledger.participant.member import StakedMember
 from fedledger.participant.status import Status
 from fedledger.protocol.task import Phase, Role
 from fedledger.runtime.home import NodeConfig
+from fedledger.runtime.retry import wait_until
 
 
 class Verifier(StakedMember):
@@ -26,11 +29,13 @@ class Verifier(StakedMember):
             task: The task's number.
             code: The file that defines a custom model.
             device: The torch device, such as "cuda".
-            wait: Whether to wait until the task is approved.
+            wait: Whether to wait until the task is approved, and its owner has accepted this verifier.
         """
         from fedledger.verifier import joining  # imports torch, which `status` and `withdraw` do without
 
         with self._acting(task, Phase.ENROLLING if wait else None) as (view, keys):
+            if wait:
+                wait_until(lambda: joining.is_accepted(view, keys), view.connection)
             joining.join(view, keys, NodeConfig(code=absolute(code), device=device))
             return view.summary.terms.verifier_stake
 
@@ -43,3 +48,15 @@ class Verifier(StakedMember):
         from fedledger.verifier.loop import VerifierLoop
 
         return self._take_part(VerifierLoop, task)
+
+    def run_all(self, *, join: bool = False) -> NoReturn:
+        """Judges in each of this key's tasks, later ones too, until it is interrupted.
+
+        Args:
+            join: Whether also to accept each appointment, and pay its stake. A custom model's task needs
+                `Verifier.join`.
+        """
+        from fedledger.verifier import joining
+        from fedledger.verifier.loop import VerifierLoop
+
+        self._serve_all(VerifierLoop, (lambda view: joining.join(view, self._keys, NodeConfig())) if join else None)

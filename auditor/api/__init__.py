@@ -2,12 +2,13 @@
 
 from fedledger.auditor.api.consortium import ConsortiumCommands
 from fedledger.auditor.api.evidence import EvidenceCommands
+from fedledger.auditor.api.members import MemberCommands
 from fedledger.auditor.api.models import ModelCommands
 from fedledger.auditor.api.tasks import TaskCommands
 from fedledger.protocol.task import Role
 
 
-class Auditor(ConsortiumCommands, TaskCommands, EvidenceCommands, ModelCommands):
+class Auditor(ConsortiumCommands, MemberCommands, TaskCommands, EvidenceCommands, ModelCommands):
     """The regulator: it sets the policy, admits, approves, replays and certifies.
 
     Example:

@@ -1,19 +1,25 @@
-"""The auditor's commands about the consortium: its contracts, its policy and its members."""
+"""The auditor's commands about the consortium: its contracts and its policy."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
 from fedledger.arguments import Names, PathLike, as_names
 from fedledger.auditor import founding, policy
 from fedledger.auditor.policy import PolicyVersion
+from fedledger.contracts.chain import Chain
 from fedledger.files import read_file, write_private
-from fedledger.network.embedded import Options, embedded_network
+from fedledger.participant import faucet
 from fedledger.participant.member import Member
-from fedledger.participant.membership import Registration, participants
 from fedledger.progress import notify, reporting_to
+from fedledger.protocol.consortium_file import ConsortiumFile
 from fedledger.protocol.errors import BadOption
+from fedledger.protocol.task import NO_ADDRESS
+from fedledger.protocol.units import ETHER
 from fedledger.runtime.addresses import checked_address
-from fedledger.runtime.home import ConsortiumFile
+from fedledger.runtime.hosting import IPFS_URL_VARIABLE, Options, embedded_network, operating_marker
+
+_FOUNDERS_WEI = 100 * ETHER
 
 
 class ConsortiumCommands(Member):
@@ -22,47 +28,62 @@ class ConsortiumCommands(Member):
         name: str,
         treasury: str,
         *,
+        token: str | None = None,
         rpc_url: str | None = None,
         public_rpc_url: str | None = None,
         ipfs_peers: Names | None = None,
         confirmations: int = 0,
         output: PathLike | None = None,
     ) -> ConsortiumFile:
-        """Deploys the contracts, and writes consortium.json in the home. It holds a key, so pass it on privately.
+        """Deploys the contracts, and writes consortium.json in the home. A home that has no key gets one.
 
         Args:
             name: The auditor's name, for all to read.
             treasury: The address that receives slashed stakes. It cannot be an auditor's.
-            rpc_url: Any EVM node. By default this home's embedded chain.
-            public_rpc_url: The URL that the others use, if it differs.
-            ipfs_peers: Multiaddresses of the nodes that every member dials. By default this home's, if it listens.
+            token: The address of the ERC-20 token in which the consortium pays. By default the chain's coin.
+            rpc_url: Any EVM node. By default this home's embedded chain. A URL with a key in it stays in this home.
+            public_rpc_url: The URL of a node that is open to all members, if there is one.
+            ipfs_peers: For members with IPFS nodes of their own, the multiaddresses that those dial. The file then
+                holds the key of the swarm, so pass it on privately.
             confirmations: How many blocks to wait after each transaction.
             output: Also write the consortium file here.
         """
         if confirmations < 0:
             raise BadOption("`confirmations` cannot be negative.")
-        keys, treasury = self._keys, checked_address(treasury)
-        with reporting_to(self._on_progress), embedded_network(self.home, Options(chain=not rpc_url)) as network:
-            peers = [
-                peer if "/p2p/" in peer else f"{peer}/p2p/{network.ipfs_id}"
-                for peer in as_names(ipfs_peers) or as_names(network.ipfs_peer)
-            ]
+        treasury, token = checked_address(treasury), checked_address(token or NO_ADDRESS)
+        needed = Options(chain=not rpc_url, ipfs=not os.environ.get(IPFS_URL_VARIABLE))
+        with reporting_to(self._on_progress), embedded_network(self.home, needed) as network:
+            if not self._home.key_file.exists():
+                notify(f"Made the key of {self.create_key()}. Back up {self._home.key_file} and its password.")
+            if not rpc_url and not (chain := Chain.at(network.rpc_url or "")).balance(self._keys.account.address):
+                faucet.fund(self._home, chain, self._keys.account.address, _FOUNDERS_WEI)
+            peers = [peer if "/p2p/" in peer else f"{peer}/p2p/{network.ipfs_id}" for peer in as_names(ipfs_peers)]
             consortium = founding.deploy(
-                self._home, keys, rpc_url or network.rpc_url or "", name, treasury,
-                hosted=not rpc_url, public_rpc_url=public_rpc_url, ipfs_peers=peers, confirmations=confirmations,
+                founding.Site(self._home, network, public_rpc_url), self._keys, name, treasury,
+                rpc_url=rpc_url, token=token, ipfs_peers=peers, confirmations=confirmations,
             )  # fmt: skip
-            if not peers:
-                advice = "so members' nodes will not find each other. Add one to its ipfs_peers."
-                notify(f"The file names no IPFS peer, {advice}", warning=True)
-        if output:
-            write_private(Path(output), consortium.model_dump_json(indent=1))
-        return consortium
+        return _written(consortium, output)
+
+    def upgrade(self, *, output: PathLike | None = None) -> ConsortiumFile:
+        """Carries a consortium of release 0.1.0 over to today's contracts, with its members and task numbers.
+
+        Each member then gives the new file to `register`. The old contracts keep their tasks and their money.
+
+        Args:
+            output: Also write the new consortium file here.
+        """
+        with self._signing() as (connection, keys):
+            if connection.ledger.version == 1:  # so that this home's network includes a hub
+                write_private(operating_marker(self.home), "")
+            upgraded = founding.upgrade(connection, keys)
+        self._connection = None
+        return _written(upgraded, output)
 
     def policy(self) -> PolicyVersion:
         """Returns the policy in force. It needs no key."""
         with self._connected() as connection:
             version = connection.ledger.consortium.policy_version()
-            return policy.described(version, connection.ledger.consortium.policy(version))
+            return policy.described(version, connection.ledger.consortium.policy(version), connection.currency)
 
     def set_policy(
         self,
@@ -86,8 +107,8 @@ class ConsortiumCommands(Member):
         """Adds a version of the policy. What is not given stays, and approved tasks keep the version that they have.
 
         Args:
-            min_round_reward: In ETH, as are `min_verifier_fee`, `min_trainer_stake`, `min_verifier_stake` and
-                `min_owner_bond`.
+            min_round_reward: In ETH or the token, as are `min_verifier_fee`, `min_trainer_stake`, `min_verifier_stake`
+                and `min_owner_bond`.
             min_trainers: Also the fewest updates that make a round count.
             min_verifiers: The smallest panel.
             min_reputation: The least with which a member may enter a task.
@@ -102,45 +123,14 @@ class ConsortiumCommands(Member):
         given = {name: value for name, value in locals().items() if name not in ("self", "text")}
         with self._signing() as (connection, keys):
             consortium = connection.ledger.consortium
-            wanted = policy.changed(consortium.policy_in_force(), given)
+            wanted = policy.changed(consortium.policy_in_force(), given, connection.currency)
             if text:
                 wanted = replace(wanted, text=connection.store.put(read_file(Path(text))))
             consortium.set_policy(wanted).send(keys.account)
-            return policy.described(consortium.policy_version(), wanted)
+            return policy.described(consortium.policy_version(), wanted, connection.currency)
 
-    def participants(self) -> list[Registration]:
-        """Lists all who have registered. It needs no key."""
-        with self._connected() as connection:
-            return [Registration.of(*record) for record in participants(connection).items()]
 
-    def admit(self, addresses: Names) -> None:
-        """Admits participants, or lifts their suspension. Confirm each address with its organisation first.
-
-        Args:
-            addresses: One address, or several.
-        """
-        self._set_admitted(addresses, True)
-
-    def suspend_participant(self, address: str) -> None:
-        """Keeps a participant out of further tasks, until it is admitted again.
-
-        Args:
-            address: The participant's.
-        """
-        self._set_admitted(address, False)
-
-    def appoint(self, address: str, *, remove: bool = False) -> None:
-        """Makes a key an auditor of the consortium.
-
-        Args:
-            address: The key's.
-            remove: Whether to remove it instead. The last auditor stays.
-        """
-        with self._signing() as (connection, keys):
-            connection.ledger.consortium.set_auditor(checked_address(address), not remove).send(keys.account)
-
-    def _set_admitted(self, addresses: Names, admitted: bool) -> None:
-        accounts = [checked_address(text) for text in as_names(addresses)]
-        with self._signing() as (connection, keys):
-            for account in accounts:
-                connection.ledger.consortium.set_admitted(account, admitted).send(keys.account)
+def _written(consortium: ConsortiumFile, output: PathLike | None) -> ConsortiumFile:
+    if output:
+        write_private(Path(output), consortium.model_dump_json(indent=1))
+    return consortium

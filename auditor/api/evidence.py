@@ -47,7 +47,7 @@ class Written:
 
 class EvidenceCommands(Member):
     def audit(self, task: int | None = None, *, public: bool = False, code: PathLike | None = None) -> AuditReport:
-        """Replays a task as numbered checks. Without the approving auditor's key, the public ones run.
+        """Replays a task as numbered checks. Without the key of the task's auditor, the public ones run.
 
         Args:
             task: The task's number. By default the latest.
@@ -58,8 +58,9 @@ class EvidenceCommands(Member):
 
         home = self._home
         with self._reading(task) as view:
-            approval = view.history.last("Approved")
-            in_full = not public and approval and approval.args["auditor"] == home.address_if_any()
+            in_full = (
+                not public and view.history.auditor() is not None and view.history.auditor() == home.address_if_any()
+            )
             if code:
                 home.keep_node_config(view.id, home.node_config(view.id).model_copy(update={"code": absolute(code)}))
             report = _run(live_audit(view, self._keys if in_full else None))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from fedledger.auditor.api.tasks import Assessment, assessment_of, require_reason
 from fedledger.participant.member import Member
 from fedledger.progress import notify
-from fedledger.protocol.errors import NotFound
+from fedledger.protocol.errors import NotAllowed, NotFound
 from fedledger.protocol.task import ModelStatus
 from fedledger.runtime.blobs import TaskBlobs
 
@@ -31,7 +31,7 @@ class ModelCommands(Member):
             return assessment_of(view.id, findings)
 
     def suspend(self, task: int | None = None, *, reason: str, lift: bool = False) -> int:
-        """Stops a published model from answering, for now, and returns the task's number.
+        """Stops a certified model from being published or answering, for now, and returns the task's number.
 
         Args:
             task: The task's number. By default the latest in which this key has a role, or else the latest.
@@ -41,7 +41,7 @@ class ModelCommands(Member):
         return self._set_status(task, ModelStatus.ACTIVE if lift else ModelStatus.SUSPENDED, reason)
 
     def revoke(self, task: int, reason: str) -> None:
-        """Stops a published model from answering, for good. Its weights stay public.
+        """Withdraws a certificate for good. A published model stops answering, and its weights stay public.
 
         Args:
             task: The task's number.
@@ -58,11 +58,15 @@ class ModelCommands(Member):
         with self._acting(task) as (view, keys):
             if not (earlier := TaskBlobs.of(view).spec.predecessor):
                 raise NotFound(f"Task {view.id} started from no other task's model.")
-            view.connection.ledger.registry.name_successor(earlier, view.id).send(keys.account)
+            if view.connection.ledgers.of(earlier)[0] != view.ledger:
+                raise NotAllowed(
+                    f"The contract of task {earlier} obeys release 0.1.0's registry, which cannot name a later model."
+                )
+            view.ledger.registry.name_successor(earlier, view.id).send(keys.account)
             return earlier, view.id
 
     def _set_status(self, task: int | None, status: ModelStatus, reason: str) -> int:
         require_reason(reason)
         with self._acting(task) as (view, keys):
-            view.connection.ledger.registry.set_status(view.id, status, reason).send(keys.account)
+            view.ledger.registry.set_status(view.id, status, reason).send(keys.account)
             return view.id

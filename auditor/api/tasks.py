@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from fedledger.arguments import Names, PathLike, absolute, as_names
 from fedledger.contracts.binding import Transaction
-from fedledger.contracts.governance import Tasks
 from fedledger.participant.member import Member
+from fedledger.participant.membership import named
 from fedledger.participant.status import Status
 from fedledger.protocol.errors import BadOption
 from fedledger.protocol.findings import Evaluation, Findings
 from fedledger.protocol.task import NO_CID, Address, Phase
 from fedledger.runtime.addresses import checked_address
 from fedledger.runtime.home import NodeConfig
+from fedledger.runtime.view import TaskView
 
 # Methods import pandas and torch when they need them, so that the others stay quick.
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class TaskCommands(Member):
             data: The auditor's own labelled rows, as a DataFrame or a path. They are split into its two sets.
             certification_data: The certification set. `data` is then all for the verifiers.
             sheet: Which sheet of a workbook. By default the one that has the columns.
-            verifiers: Their addresses. By default all who are admitted, if that many are needed.
+            verifiers: Their names or addresses. By default those that the owner accepts, or else all who are admitted.
             code: The file that defines a custom model.
             loader: A file with the auditor's own load(), for a custom model.
             device: The torch device, such as "cuda".
@@ -73,8 +74,8 @@ class TaskCommands(Member):
         from fedledger.auditor import approval
 
         node = NodeConfig(sheet=sheet, code=absolute(code), loader=absolute(loader), device=device)
-        panel = [checked_address(text) for text in as_names(verifiers)]
         with self._acting(task, Phase.PROPOSED if wait else None) as (view, keys):
+            panel = named(view.connection, as_names(verifiers))
             return approval.approve(view, keys, panel, data, certification_data, node)
 
     def reject(self, task: int, reason: str) -> None:
@@ -84,7 +85,7 @@ class TaskCommands(Member):
             task: The task's number.
             reason: It is recorded on the chain, for all to read.
         """
-        self._record(task, reason, lambda tasks: tasks.reject(task, reason, NO_CID))
+        self._record(task, reason, lambda view: view.tasks.reject(task, reason, NO_CID))
 
     def halt(self, task: int, reason: str) -> None:
         """Stops training, and brings the task to review with the model that stands.
@@ -93,7 +94,7 @@ class TaskCommands(Member):
             task: The task's number.
             reason: It is recorded on the chain, for all to read.
         """
-        self._record(task, reason, lambda tasks: tasks.halt(task, reason))
+        self._record(task, reason, lambda view: view.tasks.halt(task, reason))
 
     def sanction(self, task: int, address: str, reason: str) -> None:
         """Punishes a member during the review, for instance for a backdoor. It may appeal.
@@ -103,10 +104,30 @@ class TaskCommands(Member):
             address: The member's.
             reason: It is recorded on the chain, for all to read.
         """
-        self._record(task, reason, lambda tasks: tasks.sanction(task, checked_address(address), reason))
+        self._record(task, reason, lambda view: view.tasks.sanction(task, named(view.connection, [address])[0], reason))
+
+    def expel(self, task: int, member: str, reason: str) -> None:
+        """Puts a trainer or a verifier out of a running task. It keeps its pay, and its stake unless it is sanctioned.
+
+        Args:
+            task: The task's number.
+            member: Its name or its address.
+            reason: It is recorded on the chain, for all to read.
+        """
+        self._record(task, reason, lambda view: view.tasks.expel(task, named(view.connection, [member])[0], reason))
+
+    def run_all(self, *, decide: bool = False) -> NoReturn:
+        """Follows each of this auditor's tasks, later ones too, until it is interrupted.
+
+        Args:
+            decide: Whether also to certify or reject each, and to close its cases.
+        """
+        from fedledger.auditor.loop import AuditorLoop, DecidingAuditorLoop
+
+        self._serve_all(DecidingAuditorLoop if decide else AuditorLoop)
 
     def run(self, task: int | None = None, *, decide: bool = False) -> Status:
-        """Pins every blob and follows the model's quality, and returns when training has ended.
+        """Keeps every blob and follows the model's quality, and returns when training has ended.
 
         Args:
             task: The task's number. By default this key's latest.
@@ -146,10 +167,10 @@ class TaskCommands(Member):
         with self._acting(task, Phase.REVIEW if wait else None) as (view, keys):
             return assessment_of(view.id, certification.certify(view, keys))
 
-    def _record(self, task: int, reason: str, step: Callable[[Tasks], Transaction]) -> None:
+    def _record(self, task: int, reason: str, step: Callable[[TaskView], Transaction]) -> None:
         require_reason(reason)
         with self._acting(task) as (view, keys):
-            step(view.tasks).send(keys.account)
+            step(view).send(keys.account)
 
 
 def require_reason(reason: str) -> None:

@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from itertools import accumulate
 
-from fedledger.auditor.web.figures import Chart, Link, Series, Sheet, ether, transaction
+from fedledger.auditor.web.figures import Chart, Link, Series, Sheet, transaction
 from fedledger.auditor.web.records import Records, TaskRecords
 from fedledger.auditor.web.task_pages import Page
 from fedledger.contracts.binding import Contract
 from fedledger.participant.status import waiting
 from fedledger.protocol.accounts import pay_of
 from fedledger.protocol.errors import NotFound
+from fedledger.protocol.history import Event
 from fedledger.protocol.task import Address, Admission, Cid, Participant, Phase, Standing
 from fedledger.storage import cid as cids
 
@@ -27,7 +29,7 @@ def overview(records: Records) -> Page:
             view.progress.phase.words,
             f"{view.progress.round} of {view.summary.terms.rounds}",
             Link(model, f"/task/{view.id}/model", f"{model[:10]}…")
-            if (model := records.connection.ledger.registry.published(view.id))
+            if (model := view.ledger.registry.published(view.id))
             else None,
         ]
         for task in reversed(tasks)
@@ -52,10 +54,11 @@ def participant_page(records: Records, account: Address) -> Page:
         (event.block, task.view.id, event.args["round"], pay, event.transaction)
         for task in records.tasks()
         if account in (*task.view.summary.trainers, *task.view.summary.verifiers)
-        for event in task.view.history.named("Scored")
+        for event in task.view.history.named("Scored", "Settled")
         if (pay := pay_of(task.view.history.round(event.args["round"]), task.view.summary).get(account)) is not None
     )
-    totals = list(accumulate(ether(pay) for _, _, _, pay, _ in payments))
+    currency = records.connection.currency
+    totals = list(accumulate(currency.whole(pay) for _, _, _, pay, _ in payments))
     changes = [
         event
         for event in records.consortium_history().named("Registered", "ReputationChanged")
@@ -66,20 +69,27 @@ def participant_page(records: Records, account: Address) -> Page:
     ]
     standing = [(event.block, event.args.get("reputation", 0), transaction(event.transaction)) for event in changes]
     rows = [
-        [block, Link(task, f"/task/{task}"), Link(number, f"/task/{task}/round/{number}"), ether(pay), transaction(tx)]
+        [
+            block,
+            Link(task, f"/task/{task}"),
+            Link(number, f"/task/{task}/round/{number}"),
+            currency.whole(pay),
+            transaction(tx),
+        ]
         for block, task, number, pay, tx in payments
     ]
     return {
         "account": account,
         "record": record,
-        "total": totals[-1] if totals else ether(0),
-        "earnings_chart": Chart("Earnings so far, in ETH", "block", [Series("earned", earned)]),
+        "symbol": currency.symbol,
+        "total": totals[-1] if totals else currency.whole(0),
+        "earnings_chart": Chart(f"Earnings so far, in {currency.symbol}", "block", [Series("earned", earned)]),
         "reputation_chart": Chart(
             "Reputation",
             "block",
             [Series("reputation", [(block, value, link.href) for block, value, link in standing], stepped=True)],
         ),
-        "earnings": Sheet("earnings", ["block", "task", "round", "pay, ETH", "transaction"], rows),
+        "earnings": Sheet("earnings", ["block", "task", "round", f"pay, {currency.symbol}", "transaction"], rows),
         "reputation": Sheet("reputation", ["block", "reputation", "transaction"], standing),
     }
 
@@ -88,7 +98,8 @@ def transaction_page(records: Records, its_hash: str) -> Page:
     ledger = records.connection.ledger
     if not (receipt := ledger.chain.receipt(its_hash)):
         raise NotFound(f"The node knows no transaction {its_hash}.")
-    contracts: list[Contract] = [ledger.tasks, ledger.consortium, ledger.registry]
+    ledgers = filter(None, (ledger, records.connection.ledgers.earlier))
+    contracts: list[Contract] = [part for one in ledgers for part in (one.tasks, one.consortium, one.registry)]
     rows = [
         [event.name, ", ".join(f"{name} = {_shown(value)}" for name, value in event.args.items())]
         for contract in contracts
@@ -97,7 +108,7 @@ def transaction_page(records: Records, its_hash: str) -> Page:
     time = int(ledger.chain.block(receipt.block)["timestamp"], 16)
     return {
         "receipt": receipt,
-        "sender": records.who(receipt.sender),
+        "sender": records.who(receipt.sender) if records.connection.identity(receipt.sender).name else receipt.sender,
         "time": time,
         "events": Sheet("events", ["event", "arguments"], rows),
     }
@@ -106,12 +117,7 @@ def transaction_page(records: Records, its_hash: str) -> Page:
 def blob_page(task: TaskRecords, name: str) -> Page:
     """Only blobs that the task's record names, and the content of only those that are public."""
     view = task.view
-    mentions = [
-        e
-        for e in view.history.events
-        for key in ("cid", "report")
-        if key in e.args and cids.to_text(e.args[key]) == name
-    ]
+    mentions = [e for e in view.history.events if name in map(cids.to_text, _blobs_in(e))]
     is_spec = name == cids.to_text(view.summary.terms.spec)
     if not (mentions := list(view.history.named("Proposed")) if is_spec else mentions):
         raise NotFound(f"Task {view.id} names no blob {name}.")
@@ -122,9 +128,17 @@ def blob_page(task: TaskRecords, name: str) -> Page:
         "id": view.id,
         "name": name,
         "is_public": is_public,
+        "is_signed": any(e.name == "Settled" and cids.to_text(e.args["scores"].messages) == name for e in mentions),
         "content": content and json.dumps(content.model_dump(mode="json"), indent=2, ensure_ascii=False),
         "mentions": Sheet("mentions", ["event", "round", "transaction"], rows),
     }
+
+
+def _blobs_in(event: Event) -> list[Cid]:
+    args = event.args
+    if scores := args.get("scores"):
+        return [scores.messages, *(entry.cid for entry in scores.entries)]
+    return [args["model"].cid] if "model" in args else [args[key] for key in ("cid", "report") if key in args]
 
 
 def _admissions(participants: dict[Address, Participant]) -> Iterator[tuple[str, str]]:
@@ -151,5 +165,7 @@ def _duties(records: Records, task: TaskRecords) -> Iterator[tuple[str, str]]:
 
 def _shown(value: object) -> object:
     if isinstance(value, tuple):
-        return " ".join(map(hex, value))
+        return f"[{', '.join(str(_shown(item)) for item in value)}]"
+    if is_dataclass(value):
+        return f"({', '.join(f'{name} = {_shown(item)}' for name, item in vars(value).items())})"
     return f"0x{value.hex()}" if isinstance(value, bytes) else getattr(value, "words", value)

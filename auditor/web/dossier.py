@@ -17,10 +17,10 @@ def dossier(view: TaskView) -> str:
     if task.ending and any(task.ending.args["report"]):
         task.blobs.findings()  # a dossier with its results silently missing would mislead
     columns = [[column.name, _described(column)] for column in spec.data.columns]
-    approval = task.view.history.last("Approved")
+    auditor = task.view.history.auditor()
     roles = {
         "owner": [summary.owner],
-        "auditor": [approval.args["auditor"]] if approval else [],
+        "auditor": [auditor] if auditor else [],
         "trainer": summary.trainers,
         "verifier": summary.verifiers,
     }
@@ -29,6 +29,7 @@ def dossier(view: TaskView) -> str:
         **task_page(records, task),
         **model_page(records, task),
         "consortium": view.connection.consortium,
+        "tasks": view.tasks.address,
         "family": family_of(spec),
         "privacy": privacy_of(view),
         "policy_version": summary.policy_version,

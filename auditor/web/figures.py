@@ -5,12 +5,10 @@ import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from itertools import count, pairwise
 
 from fedledger.protocol.spreadsheet import as_text
 from fedledger.protocol.task import Cid
-from fedledger.protocol.units import ETHER
 from fedledger.storage import cid as cids
 
 
@@ -36,10 +34,6 @@ class Sheet:
         text = io.StringIO()
         csv.writer(text).writerows(map(cell, row) for row in (self.header, *self.rows))
         return "\N{ZERO WIDTH NO-BREAK SPACE}" + text.getvalue()  # without it, Excel misreads UTF-8
-
-
-def ether(wei: int) -> Decimal:
-    return Decimal(wei) / ETHER
 
 
 def transaction(its_hash: str) -> Link:

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fedledger.auditor.web.figures import Link
+from fedledger.contracts.feed import EventFeed
 from fedledger.protocol.errors import FedledgerError
 from fedledger.protocol.findings import Findings
-from fedledger.protocol.history import Event, History
+from fedledger.protocol.history import Event, History, Round
 from fedledger.protocol.spec import Spec
 from fedledger.protocol.task import NO_CID, Address, Cid
+from fedledger.protocol.verdict import Verdict
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.connection import Connection
-from fedledger.runtime.view import EventFeed, TaskView
+from fedledger.runtime.view import TaskView
 
 _FETCH_SECONDS = 2
 
@@ -37,6 +39,14 @@ class TaskRecords:
     def ending(self) -> Event | None:
         return self.view.history.last("Certified", "Rejected")
 
+    def ballots(self, rounds: list[Round]) -> dict[int, dict[int, Verdict]]:
+        """By round and by verifier's seat, up to the first round whose signed messages cannot be had."""
+        found = {}
+        with suppress(FedledgerError):
+            for record in rounds:
+                found[record.number] = self.blobs.ballots(record)
+        return found
+
     def findings(self, cid: Cid | None = None) -> Findings | None:
         """By default, those with which the task ended."""
         cid = cid or (self.ending.args["report"] if self.ending else NO_CID)
@@ -49,7 +59,8 @@ class Records:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self._tasks: dict[int, TaskRecords] = {}
-        self._consortium, self._registry = (EventFeed(connection.consortium.deployed_block) for _ in range(2))
+        self._consortium = EventFeed(connection.consortium.deployed_block)
+        self._registries: dict[Address, EventFeed] = {}
 
     def task(self, task: int) -> TaskRecords:
         if task in self._tasks:
@@ -65,9 +76,9 @@ class Records:
         return self._consortium.read(self.connection.ledger.consortium)
 
     def model_events(self, task: int) -> list[Event]:
-        return [
-            event for event in self._registry.read(self.connection.ledger.registry).events if event.args["task"] == task
-        ]
+        ledger, first_block = self.connection.ledgers.of(task)
+        feed = self._registries.setdefault(ledger.registry.address, EventFeed(first_block))
+        return [event for event in feed.read(ledger.registry).events if event.args["task"] == task]
 
     def who(self, account: Address) -> Link:
         return Link(self.connection.identity(account).name or account, f"/participant/{account}")

@@ -8,7 +8,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fedledger.auditor.web.figures import Link
 from fedledger.auditor.web.task_pages import Page
-from fedledger.protocol.units import in_ether
 
 
 def render(template: str, page: Page, standalone: bool = False) -> str:
@@ -28,7 +27,6 @@ def _environment(standalone: bool) -> Environment:
     environment.globals["standalone"] = standalone
     environment.filters |= {
         "shown": _shown,
-        "ether": in_ether,
         "utc": lambda time: f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S} UTC",
     }
     environment.tests |= {"link": lambda value: isinstance(value, Link), "figure": _is_figure}

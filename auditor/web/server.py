@@ -1,6 +1,5 @@
 """The dashboard's routes. They only read: this process opens no key."""
 
-import socket
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,8 +20,9 @@ from fedledger.auditor.web.figures import Sheet
 from fedledger.auditor.web.records import Records, TaskRecords
 from fedledger.auditor.web.rendering import render
 from fedledger.auditor.web.task_pages import Page
+from fedledger.network.process import listener
 from fedledger.predicting.published import fetch_model
-from fedledger.protocol.errors import BadInput, BadOption, FedledgerError
+from fedledger.protocol.errors import BadInput, FedledgerError
 from fedledger.runtime.connection import Connection
 
 _HEADERS = {
@@ -101,17 +101,13 @@ def application(records: Records) -> FastAPI:
 @contextmanager
 def serving(connection: Connection, host: str, port: int) -> Iterator[str]:
     """Yields the URL. The server has a thread of its own, since a notebook's already runs an event loop."""
-    try:
-        listener = socket.create_server((host, port))
-    except (OSError, OverflowError) as error:
-        raise BadOption(f"The dashboard cannot listen on {host}:{port}: {error}. Choose another `port`.") from None
-    with listener, ThreadPoolExecutor(1) as pool:
+    with listener(host, port, "The dashboard", "port") as door, ThreadPoolExecutor(1) as pool:
         records = Records(connection)
         consortium_pages.overview(records)  # reads the history so far, so that no page has to
         server = uvicorn.Server(uvicorn.Config(application(records), log_config=None, access_log=False, ws="none"))
-        running = pool.submit(server.run, [listener])
+        running = pool.submit(server.run, [door])
         try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+            yield f"http://127.0.0.1:{door.getsockname()[1]}/"
         finally:
             server.should_exit = True
             running.result()

@@ -1,9 +1,10 @@
 """What the pages say about one task: its course, each round, and its model."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
-from fedledger.auditor.web.figures import Chart, Link, Series, Sheet, blob, ether, transaction
+from fedledger.auditor.web.figures import Chart, Link, Series, Sheet, blob, transaction
 from fedledger.auditor.web.records import Records, TaskRecords
 from fedledger.decisions.contract import DecisionModel, require_certified
 from fedledger.participant.status import waiting
@@ -36,6 +37,10 @@ _INCIDENTS = (
     "Cleared",
     "Slashed",
     "Halted",
+    "Stalled",
+    "ExpelledFrom",
+    "HandedOver",
+    "Cancelled",
     "Left",
     "ErasureRequested",
     "Rejected",
@@ -123,21 +128,20 @@ def round_page(records: Records, task: TaskRecords, number: int) -> Page:
             [
                 records.who(account),
                 *judged,
-                ether(pay.get(account, 0)),
+                task.view.currency.whole(pay.get(account, 0)),
                 blob(view.id, update.cid),
                 transaction(update.transaction),
             ]
         )
     ballots = [
         [
-            records.who(account := summary.verifiers[event.args["seat"]]),
-            " ".join(str(entry.score) for entry in record.ballots[event.args["seat"]].entries),
-            distance(record.ballots[event.args["seat"]], record.verdict) / WHOLE if record.verdict else None,
-            ether(pay.get(account, 0)),
-            transaction(event.transaction),
+            records.who(account := summary.verifiers[seat]),
+            " ".join(str(entry.score) for entry in ballot.entries),
+            distance(ballot, record.verdict) / WHOLE if record.verdict else None,
+            view.currency.whole(pay.get(account, 0)),
+            blob(view.id, record.scores.messages) if record.scores else None,
         ]
-        for event in view.history.named("Revealed")
-        if event.args["round"] == number
+        for seat, ballot in task.ballots([record]).get(number, {}).items()
     ]
     claims = [(summary.owner, "posted", record.posted)] + [
         (summary.verifiers[s], "endorsed", c) for s, c in record.endorsements.items()
@@ -159,17 +163,27 @@ def round_page(records: Records, task: TaskRecords, number: int) -> Page:
         "round": record,
         "tally": transaction(record.verdict_transaction) if record.verdict else None,
         "updates": Sheet(
-            "updates", ["trainer", "score", "weight", "reason", "pay, ETH", "update", "transaction"], updates
+            "updates",
+            ["trainer", "score", "weight", "reason", f"pay, {task.view.currency.symbol}", "update", "transaction"],
+            updates,
         ),
         "ballots": Sheet(
-            "ballots", ["verifier", "scores, of 10,000", "distance from the median", "fee, ETH", "transaction"], ballots
+            "ballots",
+            [
+                "verifier",
+                "scores, of 10,000",
+                "distance from the median",
+                f"fee, {task.view.currency.symbol}",
+                "signed messages",
+            ],
+            ballots,
         ),
         "models": Sheet("models", ["party", "act", "digest", "stood", "copy", "transaction"], models),
     }
 
 
 def model_page(records: Records, task: TaskRecords) -> Page:
-    view, registry, findings = task.view, records.connection.ledger.registry, task.findings()
+    view, registry, findings = task.view, task.view.ledger.registry, task.findings()
     page: Page = {**_heading(records, task), **evaluation_sheets(findings.evaluation if findings else None)}
     if page["contract"]:
         model, departure = DecisionModel(registry.chain, page["contract"]), None
@@ -209,11 +223,12 @@ def _heading(records: Records, task: TaskRecords) -> Page:
         "id": view.id,
         "progress": view.progress,
         "terms": view.summary.terms,
+        "currency": view.currency,
         "policy": view.policy,
         "spec": task.spec,
         "spec_link": blob(view.id, view.summary.terms.spec),
         "owner": records.who(view.summary.owner),
-        "contract": records.connection.ledger.registry.published(view.id),
+        "contract": task.view.ledger.registry.published(view.id),
         "ending": ending,
         "ending_link": ending and transaction(ending.transaction),
         "report_link": blob(view.id, ending.args["report"]) if ending and any(ending.args["report"]) else None,
@@ -238,11 +253,10 @@ def _cells(task: TaskRecords, record: Round) -> list[Cell]:
 
 
 def _agreement(records: Records, task: TaskRecords, rounds: list[Round]) -> Sheet:
-    rows = []
+    rows, ballots = [], task.ballots(rounds)
     for seat, account in enumerate(task.view.summary.verifiers):
-        gaps = {
-            r.number: distance(r.ballots[seat], r.verdict) / WHOLE for r in rounds if r.verdict and seat in r.ballots
-        }
+        own = ((r, ballots.get(r.number, {}).get(seat)) for r in rounds)
+        gaps = {r.number: distance(ballot, r.verdict) / WHOLE for r, ballot in own if r.verdict and ballot}
         worst = max(gaps, key=gaps.__getitem__, default=None)
         paid = sum(1 for record in rounds if seat in seats(record.paid_verifiers))
         largest = None if worst is None else Link(gaps[worst], f"/task/{task.view.id}/round/{worst}")
@@ -258,11 +272,25 @@ def _money(records: Records, task: TaskRecords) -> Sheet:
         **dict.fromkeys(summary.verifiers, "verifier"),
     }
     rows = [
-        [records.who(account), role, *map(ether, (book.earned, book.slashed, book.pay_withdrawn + book.returned))]
+        [
+            records.who(account),
+            role,
+            *map(task.view.currency.whole, (book.earned, book.slashed, book.pay_withdrawn + book.returned)),
+        ]
         for account, role in roles.items()
         for book in [books[account]]
     ]
-    return Sheet("money", ["party", "role", "earned, ETH", "slashed, ETH", "withdrawn, ETH"], rows)
+    return Sheet(
+        "money",
+        [
+            "party",
+            "role",
+            f"earned, {task.view.currency.symbol}",
+            f"slashed, {task.view.currency.symbol}",
+            f"withdrawn, {task.view.currency.symbol}",
+        ],
+        rows,
+    )
 
 
 def _incidents(records: Records, task: TaskRecords) -> Sheet:
@@ -272,13 +300,19 @@ def _incidents(records: Records, task: TaskRecords) -> Sheet:
         detail = args.get("reason") or (
             f"in round {args['round']}"
             if "round" in args
-            else f"{ether(args['amount'])} ETH"
+            else f"{task.view.currency.whole(args['amount'])} {task.view.currency.symbol}"
             if "amount" in args
             else ""
         )
         party = records.who(account) if (account := args.get("account") or args.get("auditor")) else None
         rows.append(
-            [event.block, event.name.replace("Requested", " requested"), party, detail, transaction(event.transaction)]
+            [
+                event.block,
+                re.sub(r"(?<=[a-z])[A-Z]", lambda m: f" {m[0].lower()}", event.name.removesuffix("From")),
+                party,
+                detail,
+                transaction(event.transaction),
+            ]
         )
     return Sheet("incidents", ["block", "event", "party", "detail", "transaction"], rows)
 

@@ -8,19 +8,25 @@ from typing import TypeVar
 import fedledger
 from fedledger.cli.output import show_notice
 
-S = TypeVar("S", bound="fedledger.Participant | fedledger.Datasets")
+S = TypeVar("S", bound="fedledger.Participant | fedledger.Datasets | fedledger.LocalNetwork")
 
 
-def opened(kind: type[S], home: Path, password_file: Path | None = None, confirm: bool = False) -> S:
+def opened(kind: type[S], home: Path, password_file: Path | None = None) -> S:
     def ask() -> str:
-        if not sys.stdin.isatty():
-            raise fedledger.BadKey(
-                "There is no terminal to ask for the key's password. "
-                "Pass --password-file, or set FEDLEDGER_PASSWORD_FILE."
-            )
-        given = getpass.getpass("Password of the key: ")
-        if confirm and getpass.getpass("Again: ") != given:
-            raise fedledger.BadKey("The two passwords differ.")
-        return given
+        if not (home / "key.json").exists():
+            return new_password("--password-file, or set FEDLEDGER_PASSWORD_FILE")
+        return _ask("Password of the key: ", "--password-file, or set FEDLEDGER_PASSWORD_FILE")
 
     return kind(home, password=ask, password_file=password_file, on_progress=show_notice)
+
+
+def new_password(remedy: str = "--new-password-file") -> str:
+    if (given := _ask("New password of the key: ", remedy)) != _ask("Again: ", remedy):
+        raise fedledger.BadKey("The two passwords differ.")
+    return given
+
+
+def _ask(prompt: str, remedy: str) -> str:
+    if not sys.stdin.isatty():
+        raise fedledger.BadKey(f"There is no terminal to ask for the key's password. Pass {remedy}.")
+    return getpass.getpass(prompt)

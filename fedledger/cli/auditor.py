@@ -6,15 +6,17 @@ from typing import Annotated
 import typer
 
 import fedledger
-from fedledger.cli import auditor_consortium, auditor_evidence, auditor_models, members
+from fedledger.cli import auditor_consortium, auditor_evidence, auditor_members, auditor_models, members
 from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
+    All,
     Code,
     Device,
     HomePath,
     Json,
     Loader,
+    Member,
     NamedTask,
     PasswordFile,
     Sheet,
@@ -27,7 +29,8 @@ from fedledger.cli.output import note, report
 
 app = group("Sets the policy, admits, approves, replays and certifies.")
 members.add_to(app, lambda: fedledger.Auditor)
-for module in (auditor_consortium, auditor_evidence, auditor_models):
+members.add_sharing_to(app, lambda: fedledger.Auditor)
+for module in (auditor_consortium, auditor_evidence, auditor_members, auditor_models):
     app.add_typer(module.app)
 
 
@@ -39,7 +42,7 @@ def approve(
         Path | None, typer.Option(help="The certification set; --data is then all for verifiers.")
     ] = None,
     verifier: Annotated[
-        list[str] | None, typer.Option(metavar="ADDRESS", show_default="all admitted, if that many are needed")
+        list[str] | None, typer.Option(metavar="MEMBER", show_default="those that the owner accepts")
     ] = None,
     sheet: Sheet = None,
     code: Code = None,
@@ -92,11 +95,29 @@ def run(
         bool, typer.Option("--decide", help="Also certify or reject, and stay until every case has closed.")
     ] = False,
     task: Task = None,
+    every: All = False,
     home: HomePath = DEFAULT_HOME,
     password_file: PasswordFile = None,
 ) -> None:
-    """Pin every blob and follow the model's quality, until training ends."""
-    members.ended(opened(fedledger.Auditor, home, password_file).run(task, decide=decide))
+    """Keep every blob and follow the model's quality, until training ends."""
+    auditor = opened(fedledger.Auditor, home, password_file)
+    members.ended(
+        auditor.run_all(decide=decide) if members.one_or_all(task, every) else auditor.run(task, decide=decide)
+    )
+
+
+@app.command()
+def expel(
+    member: Member,
+    task: NamedTask,
+    reason: Why,
+    home: HomePath = DEFAULT_HOME,
+    password_file: PasswordFile = None,
+    as_json: Json = False,
+) -> None:
+    """Put a trainer or a verifier out of a running task. It keeps its pay."""
+    opened(fedledger.Auditor, home, password_file).expel(task, member, reason)
+    report(as_json, {"task": task, "member": member}, f"Expelled {member} from task {task}.")
 
 
 @app.command()

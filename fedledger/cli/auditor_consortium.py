@@ -1,4 +1,4 @@
-"""The auditor's commands about the consortium: its contracts, its policy and its members."""
+"""The auditor's commands about the consortium: its contracts and its policy."""
 
 from pathlib import Path
 from typing import Annotated
@@ -15,10 +15,9 @@ from fedledger.cli.options import (
     group,
 )
 from fedledger.cli.output import report, table
-from fedledger.protocol.units import in_ether
 
 app = group("")
-Ether = Annotated[float | None, typer.Option(min=0, max=100_000, metavar="ETH")]
+Ether = Annotated[float | None, typer.Option(min=0, max=10**9, metavar="AMOUNT")]
 Share = Annotated[float | None, typer.Option(min=0, max=1, metavar="0..1")]
 Count = Annotated[int | None, typer.Option(min=1, max=128)]
 Seconds = Annotated[int | None, typer.Option(min=1, max=365 * 86_400)]
@@ -28,16 +27,18 @@ Seconds = Annotated[int | None, typer.Option(min=1, max=365 * 86_400)]
 def deploy(
     name: Annotated[str, typer.Option(help="The auditor's name, for all to read.")],
     treasury: Annotated[str, typer.Option(metavar="ADDRESS", help="Receives slashed stakes. It cannot be an auditor.")],
+    token: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", show_default="the chain's coin", help="The ERC-20 token to pay in.")
+    ] = None,
     rpc_url: Annotated[
         str | None, typer.Option(show_default="this home's embedded chain", help="Any EVM node.")
     ] = None,
-    public_rpc_url: Annotated[str | None, typer.Option(help="The URL that the others use, if it differs.")] = None,
+    public_rpc_url: Annotated[str | None, typer.Option(help="The URL of a node that is open to all members.")] = None,
     ipfs_peer: Annotated[
         list[str] | None,
         typer.Option(
             metavar="MULTIADDR",
-            show_default="this home's node, if it listens",
-            help="A node that every member dials. May be repeated.",
+            help="For members with IPFS nodes of their own, one that those dial. May be repeated.",
         ),
     ] = None,
     confirmations: Annotated[int, typer.Option(min=0, help="Blocks to wait after each transaction.")] = 0,
@@ -48,12 +49,27 @@ def deploy(
 ) -> None:
     """Deploy the contracts, and write the consortium file that the others start from."""
     consortium = opened(fedledger.Auditor, home, password_file).deploy(
-        name, treasury, rpc_url=rpc_url, public_rpc_url=public_rpc_url, ipfs_peers=ipfs_peer,
+        name, treasury, token=token, rpc_url=rpc_url, public_rpc_url=public_rpc_url, ipfs_peers=ipfs_peer,
         confirmations=confirmations, output=output,
     )  # fmt: skip
-    path = output or home / "consortium.json"
-    payload = consortium.model_dump(exclude={"swarm_key", "rpc_url"}) | {"file": path}
-    report(as_json, payload, f"Deployed. Give {path} to the members privately: it holds the key of the IPFS swarm.")
+    _report_file(consortium, output or home / "consortium.json", "Deployed. Invite the members, or give them", as_json)
+
+
+@app.command()
+def upgrade(
+    output: Annotated[Path | None, typer.Option(help="Also write the new consortium file here.")] = None,
+    home: HomePath = DEFAULT_HOME,
+    password_file: PasswordFile = None,
+    as_json: Json = False,
+) -> None:
+    """Carry a consortium of release 0.1.0 over to today's contracts."""
+    consortium = opened(fedledger.Auditor, home, password_file).upgrade(output=output)
+    _report_file(consortium, output or home / "consortium.json", "Upgraded. Each member must give `register`", as_json)
+
+
+def _report_file(consortium: "fedledger.ConsortiumFile", path: Path, done: str, as_json: bool) -> None:
+    caution = " Do so privately: it holds the key of the IPFS swarm." * bool(consortium.swarm_key)
+    report(as_json, consortium.model_dump(exclude={"swarm_key"}) | {"file": path}, f"{done} {path}.{caution}")
 
 
 @app.command()
@@ -86,37 +102,11 @@ def policy(
     auditor = opened(fedledger.Auditor, home, password_file)
     found = auditor.set_policy(**changes) if changes else auditor.policy()
     rows = [
-        (name.replace("_", "-"), in_ether(value) if name.endswith(("reward", "fee", "stake", "bond")) else value)
+        (
+            name.replace("_", "-"),
+            found.currency.show(value) if name.endswith(("reward", "fee", "stake", "bond")) else value,
+        )
         for name, value in vars(found).items()
-        if name != "version"
+        if name not in ("version", "currency")
     ]
     report(as_json, found, f"Policy, version {found.version}:", *table(rows))
-
-
-@app.command()
-def admit(
-    addresses: Annotated[list[str] | None, typer.Argument(metavar="[ADDRESS]...")] = None,
-    home: HomePath = DEFAULT_HOME,
-    password_file: PasswordFile = None,
-    as_json: Json = False,
-) -> None:
-    """Admit participants, and list all that have registered. Confirm each address with its organisation first."""
-    with opened(fedledger.Auditor, home, password_file) as auditor:
-        if addresses:
-            auditor.admit(addresses)
-        rows = [vars(found) | {"roles": " ".join(found.roles)} for found in auditor.participants()]
-    report(as_json, {"participants": rows}, *table([list(rows[0]), *(list(row.values()) for row in rows)]))
-
-
-@app.command()
-def appoint(
-    account: Annotated[str, typer.Argument(metavar="ADDRESS")],
-    remove: Annotated[bool, typer.Option("--remove", help="Remove it; the last auditor stays.")] = False,
-    home: HomePath = DEFAULT_HOME,
-    password_file: PasswordFile = None,
-    as_json: Json = False,
-) -> None:
-    """Make a key an auditor of the consortium."""
-    opened(fedledger.Auditor, home, password_file).appoint(account, remove=remove)
-    done = f"{account} is {'no longer' if remove else 'now'} an auditor."
-    report(as_json, {"address": account, "auditor": not remove}, done)

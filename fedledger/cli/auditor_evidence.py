@@ -99,7 +99,12 @@ def monitor(
     """Test a published model on new rows, and record the result on the chain."""
     found = opened(fedledger.Auditor, home, password_file).monitor(file, task, sheet=sheet)
     advice = f"Consider `fedledger auditor suspend --task {found.task}`."
-    _conclude(found, as_json, f"Recorded. {'The model still meets its policy.' if found.passed else advice}")
+    _conclude(
+        found,
+        as_json,
+        f"Recorded. {'The model still meets its policy.' if found.passed else advice}",
+        "rows of this file",
+    )
 
 
 @app.command()
@@ -149,7 +154,7 @@ def _check_lines(found: "fedledger.AuditReport") -> Iterator[str]:
             yield f"        And {more} more, which --json lists."
 
 
-def _conclude(found: "fedledger.Assessment", as_json: bool, conclusion: str) -> None:
-    results = evaluation_lines(found.evaluation) if found.evaluation else ()
+def _conclude(found: "fedledger.Assessment", as_json: bool, conclusion: str, *which_rows: str) -> None:
+    results = evaluation_lines(found.evaluation, *which_rows) if found.evaluation else ()
     report(as_json, found, *results, *found.objections, conclusion)
     raise typer.Exit(0 if found.passed else fedledger.CheckFailed.exit_code)

@@ -25,7 +25,7 @@ app = group("")
 def suspend(
     reason: Annotated[str, typer.Option(help="Recorded on the chain, for a model.")] = "",
     participant: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Keep this participant out of further tasks instead.")
+        str | None, typer.Option(metavar="ADDRESS", help="Suspend this member instead, in its running tasks too.")
     ] = None,
     lift: Annotated[bool, typer.Option("--lift", help="Undo a suspension.")] = False,
     task: Task = None,
@@ -33,7 +33,7 @@ def suspend(
     password_file: PasswordFile = None,
     as_json: Json = False,
 ) -> None:
-    """Stop a published model from answering, for now."""
+    """Stop a certified model from being published or answering, for now."""
     auditor = opened(fedledger.Auditor, home, password_file)
     if participant:
         (auditor.admit if lift else auditor.suspend_participant)(participant)
@@ -50,7 +50,7 @@ def revoke(
     password_file: PasswordFile = None,
     as_json: Json = False,
 ) -> None:
-    """Stop a published model from answering, for good."""
+    """Withdraw a certificate for good. A published model stops answering."""
     opened(fedledger.Auditor, home, password_file).revoke(task, reason)
     _report_status(task, "revoked", as_json)
 

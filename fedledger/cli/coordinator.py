@@ -8,6 +8,7 @@ from fedledger.cli import members
 from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
+    All,
     Categorical,
     Classes,
     Code,
@@ -24,14 +25,15 @@ from fedledger.cli.options import (
     Regression,
     Sheet,
     Task,
+    Unpaid,
     group,
     merges,
 )
 from fedledger.cli.output import note, report
-from fedledger.protocol.units import in_ether
 
 app = group("The model's owner: proposes a task, pays for it, aggregates and publishes.")
 members.add_with_stake_to(app, lambda: fedledger.Coordinator)
+members.add_sharing_to(app, lambda: fedledger.Coordinator)
 
 
 @app.command()
@@ -56,6 +58,7 @@ def init(
     ] = None,
     verifiers: Annotated[int | None, typer.Option(show_default="3")] = None,
     epsilon: Epsilon = "8",
+    unpaid: Unpaid = False,
     code: Code = None,
     classes: Classes = 0,
     source: Annotated[
@@ -69,7 +72,7 @@ def init(
     notes: list[str] = []
     fedledger.Coordinator(home, on_progress=lambda notice: notes.append(notice.message)).init(
         sample, label, model=family, regression=regression, merge=merges(merge), drop=drop, group=group,
-        purpose=purpose, rounds=rounds, trainers=trainers, verifiers=verifiers, epsilon=epsilon,
+        purpose=purpose, rounds=rounds, trainers=trainers, verifiers=verifiers, epsilon=epsilon, unpaid=unpaid,
         categorical=categorical, numeric=numeric, missing=missing, sheet=sheet,
         code=code, classes=classes, from_task=source, output=output,
     )  # fmt: skip
@@ -83,24 +86,53 @@ def init(
 def propose(
     file: Annotated[Path, typer.Argument()] = Path("task.toml"),
     code: Code = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would cost.")] = False,
     home: HomePath = DEFAULT_HOME,
     password_file: PasswordFile = None,
     as_json: Json = False,
 ) -> None:
-    """Propose a task, and put its rewards and the bond in escrow."""
-    made = opened(fedledger.Coordinator, home, password_file).propose(file, code=code)
+    """Tell the whole cost, then propose a task and put its rewards and the bond in escrow."""
+    owner = opened(fedledger.Coordinator, home, password_file)
+    if dry_run:
+        cost = owner.cost(file, code=code)
+        return report(as_json, cost, *cost.describe())
+    made = owner.propose(file, code=code)
     report(
         as_json,
         made,
-        f"Proposed task {made.task}, with {in_ether(made.escrow)} in escrow and a bond of {in_ether(made.bond)}.",
-        "Start `fedledger coordinator run` now: the others read the task from this home's IPFS node.",
+        f"Proposed task {made.task}. Start `fedledger coordinator run`; until training starts, `cancel` undoes it.",
     )
 
 
 @app.command()
-def run(task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None) -> None:
+def accept(
+    members: Annotated[list[str], typer.Argument(metavar="MEMBER...", help="Their names or addresses.")],
+    task: Task = None,
+    home: HomePath = DEFAULT_HOME,
+    password_file: PasswordFile = None,
+    as_json: Json = False,
+) -> None:
+    """Accept verifiers that the auditor has appointed, or name more who may train."""
+    task = opened(fedledger.Coordinator, home, password_file).accept(members, task)
+    report(as_json, {"task": task, "members": members}, f"Accepted {', '.join(members)} in task {task}.")
+
+
+@app.command()
+def cancel(
+    task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None, as_json: Json = False
+) -> None:
+    """End a task before its training starts. `withdraw` then gives all the money back."""
+    task = opened(fedledger.Coordinator, home, password_file).cancel(task)
+    report(as_json, {"task": task}, f"Cancelled task {task}.")
+
+
+@app.command()
+def run(
+    task: Task = None, every: All = False, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None
+) -> None:
     """Aggregate each round, until the task ends."""
-    members.ended(opened(fedledger.Coordinator, home, password_file).run(task))
+    member = opened(fedledger.Coordinator, home, password_file)
+    members.ended(member.run_all() if members.one_or_all(task, every) else member.run(task))
 
 
 @app.command()

@@ -13,7 +13,15 @@ from fedledger.cli.options import group
 from fedledger.cli.output import note
 
 app = group("Federated learning governed by a blockchain. Start with `fedledger demo`.")
-for command in (simulate.demo, simulate.simulate, predict.predict, predict.export, predict.verify, members.status):
+for command in (
+    simulate.demo,
+    simulate.simulate,
+    predict.predict,
+    predict.export,
+    predict.verify,
+    members.status,
+    members.doctor,
+):
     app.command()(command)
 for module in (network, keys, coordinator, trainer, verifier, auditor, dataset):
     app.add_typer(module.app, name=module.__name__.rpartition(".")[2])

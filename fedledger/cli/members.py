@@ -12,11 +12,12 @@ from fedledger.cli.options import (
     DEFAULT_HOME,
     HomePath,
     Json,
+    Member,
+    NamedTask,
     PasswordFile,
     Task,
 )
-from fedledger.cli.output import note, report, table
-from fedledger.protocol.units import in_ether
+from fedledger.cli.output import note, report, table, with_flags
 
 
 def status(task: Task = None, home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
@@ -32,15 +33,32 @@ def status(task: Task = None, home: HomePath = DEFAULT_HOME, as_json: Json = Fal
     lines += [f"Decision contract: {found.contract}"] if found.contract else []
     if you := found.you:
         stake = "your stake is in the contract" if you.staked else "you have no stake in the contract"
-        lines.append(f"You are a {you.role} ({you.standing}) with {in_ether(you.earned)} of pay to withdraw; {stake}.")
-        lines += table([f"round {result.round}", result.describe()] for result in you.rounds)
+        lines.append(
+            f"You are a {you.role} ({you.standing}) with {found.currency.show(you.earned)} of pay to withdraw; {stake}."
+        )
+        lines += table([f"round {result.round}", result.describe(found.currency)] for result in you.rounds)
     report(as_json, {name: value for name, value in vars(found).items() if name != "you" or you}, *lines)
 
 
 def unpin(task: Task = None, home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
-    """Delete from this home's IPFS node the updates of trainers that have asked for it."""
+    """Delete the updates of trainers that have asked for it, from the hubs and this home's own node."""
     erasure = opened(fedledger.Participant, home).unpin(task)
-    report(as_json, erasure, f"This node no longer holds {erasure.unpinned} updates of task {erasure.task}.")
+    report(as_json, erasure, f"{erasure.unpinned} updates of task {erasure.task} are gone from the hubs and from here.")
+
+
+def doctor(home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None, as_json: Json = False) -> None:
+    """Say what is wrong with this home's key, connection, clock, admission or funds."""
+    found = opened(fedledger.Participant, home, password_file).doctor()
+    rows = (["ok" if one.fine else "FAULT", one.subject, with_flags(one.detail)] for one in found)
+    report(as_json, {"findings": found}, *table(rows))
+    if not all(one.fine for one in found):
+        raise typer.Exit(1)
+
+
+def one_or_all(task: int | None, every: bool) -> bool:
+    if task and every:
+        raise fedledger.BadOption("Give --task or --all, not both.")
+    return every
 
 
 def ended(found: "fedledger.Status") -> None:
@@ -55,19 +73,37 @@ def add_to(
 
     @app.command()
     def register(
-        name: Annotated[str, typer.Option(help="The organisation's name, for all to read.")],
-        consortium: Annotated[Path | None, typer.Option(help="The file that the auditor's `deploy` wrote.")] = None,
+        name: Annotated[str | None, typer.Option(help="The organisation's name, for all to read.")] = None,
+        consortium: Annotated[
+            Path | None, typer.Option("--consortium", "--invitation", help="An invitation, or the consortium's file.")
+        ] = None,
         wait: Annotated[bool, typer.Option("--wait", help="Wait until an auditor has admitted it.")] = False,
         home: HomePath = DEFAULT_HOME,
         password_file: PasswordFile = None,
         as_json: Json = False,
     ) -> None:
-        """Ask the consortium for admission in this role."""
+        """Ask the consortium for admission in this role. With an invitation, that is granted at once."""
         found = opened(role(), home, password_file).register(name, consortium, wait=wait)
         report(as_json, found, f"{found.name} ({found.address}): {found.admission}.")
 
     app.command()(status)
     app.command()(unpin)
+
+
+def add_sharing_to(
+    app: typer.Typer, role: "Callable[[], type[fedledger.Coordinator | fedledger.Verifier | fedledger.Auditor]]"
+) -> None:
+    @app.command()
+    def share_keys(
+        member: Member,
+        task: NamedTask,
+        home: HomePath = DEFAULT_HOME,
+        password_file: PasswordFile = None,
+        as_json: Json = False,
+    ) -> None:
+        """Give the task's auditor, owner or a verifier the keys to its blobs, once that one has a new key."""
+        opened(role(), home, password_file).share_keys(task, member)
+        report(as_json, {"task": task, "member": member}, f"Shared the keys of task {task} with {member}.")
 
 
 def add_with_stake_to(
@@ -86,11 +122,11 @@ def add_with_stake_to(
         as_json: Json = False,
     ) -> None:
         """Take out the pay and, once the task has ended, the stake and any escrow that was not spent."""
-        done = opened(role(), home, password_file).withdraw(task, to=to)
+        with opened(role(), home, password_file) as member:
+            done = member.withdraw(task, to=to)
+            amount = member.currency.show(done.withdrawn)
         nothing = f"Task {done.task} holds nothing for this key to withdraw now."
-        report(
-            as_json, done, f"Withdrew {in_ether(done.withdrawn)} from task {done.task}." if done.withdrawn else nothing
-        )
+        report(as_json, done, f"Withdrew {amount} from task {done.task}." if done.withdrawn else nothing)
 
     @app.command()
     def appeal(

@@ -1,18 +1,21 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import fedledger
+from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
     HomePath,
     Json,
+    PasswordFile,
     group,
 )
 from fedledger.cli.output import report, show_notice
 from fedledger.protocol.units import in_ether
 
-app = group("The home's own IPFS node and embedded chain.")
+app = group("The home's own hub, IPFS node and embedded chain.")
 
 
 @app.command()
@@ -22,25 +25,50 @@ def up(
         bool | None,
         typer.Option(show_default="unless the home's consortium is elsewhere", help="Run the embedded chain."),
     ] = None,
-    ipfs: Annotated[bool, typer.Option(help="Run the IPFS node.")] = True,
-    rpc_host: Annotated[str, typer.Option(help="Where the chain listens.")] = "127.0.0.1",
+    ipfs: Annotated[bool, typer.Option(help="Run the IPFS node, without which there is no hub.")] = True,
+    rpc_host: Annotated[str, typer.Option(help="Where the chain and the hub listen for plain HTTP.")] = "127.0.0.1",
     rpc_port: Annotated[int, typer.Option(min=0, max=65_535, show_default="the last one, or any")] = 0,
     block_seconds: Annotated[float, typer.Option(min=0, help="Time between blocks; 0 mines at once.")] = 0,
     listen: Annotated[
         str | None,
-        typer.Option(metavar="MULTIADDR", help="Where IPFS peers may connect, such as /ip4/127.0.0.1/tcp/4001."),
+        typer.Option(
+            metavar="MULTIADDR", help="Where other hubs' IPFS nodes may connect, such as /ip4/127.0.0.1/tcp/4001."
+        ),
     ] = None,
+    hub_url: Annotated[
+        str | None, typer.Option(metavar="https://HOST:PORT", help="Where members reach the hub.")
+    ] = None,
+    hub_listen: Annotated[
+        str | None, typer.Option(metavar="ADDRESS:PORT", show_default="that port, on every address")
+    ] = None,
+    certificate: Annotated[
+        Path | None, typer.Option(show_default="its own, which members pin", help="The hub's, as PEM.")
+    ] = None,
+    certificate_key: Annotated[Path | None, typer.Option(help="Its key, if that is in another file.")] = None,
     as_json: Json = False,
 ) -> None:
     """Run them in the foreground. Once ready, network.json in the home holds their addresses."""
     with fedledger.LocalNetwork(home, on_progress=show_notice).up(
-        chain=chain, ipfs=ipfs, rpc_host=rpc_host, rpc_port=rpc_port, block_seconds=block_seconds, listen=listen
-    ) as network:
+        chain=chain, ipfs=ipfs, rpc_host=rpc_host, rpc_port=rpc_port, block_seconds=block_seconds, listen=listen,
+        hub_url=hub_url, hub_listen=hub_listen, certificate=certificate, certificate_key=certificate_key,
+    ) as network:  # fmt: skip
         found = network.announcement()
         report(
             as_json, found, *(f"{name}: {value}" for name, value in found.items() if value), "Ready. Ctrl-C stops it."
         )
         network.wait()
+
+
+@app.command()
+def announce(
+    remove: Annotated[bool, typer.Option("--remove", help="Take it off the list instead.")] = False,
+    home: HomePath = DEFAULT_HOME,
+    password_file: PasswordFile = None,
+    as_json: Json = False,
+) -> None:
+    """List this home's hub on the chain, where members find it by themselves."""
+    url = opened(fedledger.LocalNetwork, home, password_file).announce(remove=remove)
+    report(as_json, {"hub_url": url}, f"Listed {url}." if url else "This home's hub is no longer listed.")
 
 
 @app.command()

@@ -31,6 +31,10 @@ PasswordFile = Annotated[
         envvar="FEDLEDGER_PASSWORD_FILE", show_default="ask", help="A file whose first line is the key's password."
     ),
 ]
+All = Annotated[bool, typer.Option("--all", help="Serve all of this key's tasks, later ones too, until stopped.")]
+Unpaid = Annotated[bool, typer.Option("--unpaid", help="No rewards and no stakes.")]
+Member = Annotated[str, typer.Argument(metavar="MEMBER", help="Its name or its address.")]
+Consortium = Annotated[Path | None, typer.Option(help="The consortium's file, if this home has none yet.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Wait until the task is ready for this.")]
 Why = Annotated[str, typer.Option("--reason", help="Recorded on the chain, for all to read.")]
 Code = Annotated[Path | None, typer.Option(help="The file that defines a custom model.")]

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -15,13 +16,14 @@ from typing import Any
 import fedledger
 from fedledger.protocol.spreadsheet import as_text
 
-FLAGS = {"from_task": "--from", "verifiers": "--verifier"} | {
+FLAGS = {"from_task": "--from", "verifiers": "--verifier", "owners": "--owner"} | {
     name: f"--{name.replace('_', '-')}"
     for name in (
-        "accept_epsilon", "categorical", "client_app", "flower_config", "missing", "sheet",
-        "block_seconds", "classes", "code", "confirmations", "data", "drop", "epsilon", "ether", "faulty", "group",
-        "guilty", "home", "label", "max_group_gap", "merge", "model", "on_chain", "output", "password_file", "port",
-        "public", "reason", "registry", "regression", "ridge", "rpc_port", "rpc_url", "salt", "signer", "solver",
+        "accept_epsilon", "block_seconds", "categorical", "certificate", "classes", "client_app", "code",
+        "confirmations", "consortium", "data", "drop", "encryption", "epsilon", "ether", "faulty", "flower_config",
+        "folder", "group", "guilty", "home", "hub_listen", "hub_url", "label", "listen", "max_group_gap", "merge",
+        "missing", "model", "name", "on_chain", "output", "password_file", "port", "public", "public_rpc_url", "reason",
+        "registry", "regression", "ridge", "rpc_port", "rpc_url", "salt", "sheet", "signer", "signing", "solver",
         "split", "steps", "task", "test", "trainers",
     )
 }  # fmt: skip
@@ -63,6 +65,10 @@ def write_csv(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     csv.writer(sys.stdout, lineterminator="\n").writerows(lines)
 
 
+def moment(unix_time: int) -> str:
+    return f"{datetime.fromtimestamp(unix_time, UTC):%Y-%m-%d %H:%M} UTC"
+
+
 def table(rows: Iterable[Sequence[object]]) -> list[str]:
     cells = [[plain(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -71,7 +77,7 @@ def table(rows: Iterable[Sequence[object]]) -> list[str]:
     ]
 
 
-def evaluation_lines(evaluation: "fedledger.Evaluation") -> list[str]:
+def evaluation_lines(evaluation: "fedledger.Evaluation", which: str = "rows that the auditor held back") -> list[str]:
     rows = [(name.replace("_", " "), figure) for name, figure in evaluation.figures.items()]
     for group in evaluation.groups:
         rows += [
@@ -82,7 +88,7 @@ def evaluation_lines(evaluation: "fedledger.Evaluation") -> list[str]:
     measured = [(name, f"{value:.3f}") for name, value in extras.items() if value is not None]
     hidden = [f"  {evaluation.suppressed_groups} groups are too small to show."] if evaluation.suppressed_groups else []
     return [
-        f"On {evaluation.rows} rows that nobody trained on, with 95% intervals:",
+        f"On {evaluation.rows} {which}, with 95% intervals:",
         *table([*rows, *measured]),
         *hidden,
     ]

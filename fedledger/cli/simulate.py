@@ -23,6 +23,7 @@ from fedledger.cli.options import (
     Numeric,
     Regression,
     Sheet,
+    Unpaid,
     flower_settings,
     merges,
 )
@@ -62,6 +63,7 @@ def simulate(
     ] = None,
     group: Group = None,
     epsilon: Epsilon = "8",
+    unpaid: Unpaid = False,
     seed: int = 0,
     hidden: Annotated[
         list[int] | None, typer.Option(show_default="32", help="An MLP layer's width. May be repeated.")
@@ -81,7 +83,8 @@ def simulate(
     run = fedledger.simulate(
         files, label, model=family, regression=regression, drop=drop, merge=merges(merge), trainers=trainers,
         split=split, verifiers=verifiers, rounds=rounds, test=test, faulty=faulty, group=group, epsilon=epsilon,
-        seed=seed, hidden=hidden, rule=rule, min_quality=min_quality, min_robustness=min_robustness,
+        unpaid=unpaid, seed=seed, hidden=hidden, rule=rule, min_quality=min_quality,
+        min_robustness=min_robustness,
         max_group_gap=max_group_gap, phase_seconds=phase_seconds, baselines=baselines, home=home,
         on_progress=show_notice, categorical=categorical, numeric=numeric, missing=missing, sheet=sheet,
         code=code, classes=classes, client_app=client_app, flower_config=flower_settings(flower_config),

@@ -8,6 +8,7 @@ from fedledger.cli import members
 from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
+    All,
     ClientApp,
     Code,
     Device,
@@ -24,7 +25,6 @@ from fedledger.cli.options import (
     group,
 )
 from fedledger.cli.output import note, report, table, with_flags
-from fedledger.protocol.units import in_ether
 
 app = group("A site that trains on its own rows, which never leave it.")
 members.add_with_stake_to(app, lambda: fedledger.Trainer)
@@ -41,8 +41,13 @@ def tasks(home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
             "Purpose": offer.purpose,
             "Owner": offer.owner,
             "Model": offer.model,
-            "Pay": f"{in_ether(offer.round_reward)} a round, shared by score, for {offer.rounds_left} more rounds",
-            "Stake": f"{in_ether(offer.stake)}, lost only for poisoned or malformed updates, after an appeal",
+            "Pay": (
+                f"{offer.currency.show(offer.round_reward)} a round, shared by score, "
+                f"for {offer.rounds_left} more rounds"
+            ),
+            "Stake": (
+                f"{offer.currency.show(offer.stake)}, lost only for poisoned or malformed updates, after an appeal"
+            ),
             "Privacy": offer.privacy,
         }
         leaving = [("" if index else "Leaves here", item) for index, item in enumerate(offer.leaves_this_machine)]
@@ -113,23 +118,28 @@ def join(
     )
     note(*found.notes)
     report(
-        as_json, found, f"Joined task {task} with a stake of {in_ether(found.stake)}. Start `fedledger trainer run`."
+        as_json,
+        found,
+        f"Joined task {task} with a stake of {found.currency.show(found.stake)}. Start `fedledger trainer run`.",
     )
 
 
 @app.command()
-def run(task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None) -> None:
+def run(
+    task: Task = None, every: All = False, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None
+) -> None:
     """Train in each round of a task that this site has joined, until it ends."""
-    members.ended(opened(fedledger.Trainer, home, password_file).run(task))
+    member = opened(fedledger.Trainer, home, password_file)
+    members.ended(member.run_all() if members.one_or_all(task, every) else member.run(task))
 
 
 @app.command()
 def leave(
     task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None, as_json: Json = False
 ) -> None:
-    """Leave from the next round on. The stake comes back when the task ends."""
+    """Leave the task. Once training has started, the stake stays until its end."""
     task = opened(fedledger.Trainer, home, password_file).leave(task)
-    report(as_json, {"task": task}, f"Left task {task}, from its next round on.")
+    report(as_json, {"task": task}, f"Left task {task}; the others no longer wait for this site.")
 
 
 @app.command()
@@ -146,12 +156,12 @@ def prove(
 def erase(
     task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None, as_json: Json = False
 ) -> None:
-    """Ask every member to unpin this site's updates, once the task has ended, and delete them here."""
+    """Ask every member to unpin this site's updates, once the task has ended, and delete them from the hubs."""
     erasure = opened(fedledger.Trainer, home, password_file).erase(task)
     report(
         as_json,
         erasure,
-        f"The request is recorded, and this node no longer holds {erasure.unpinned} updates. "
-        "Other members honour it with `unpin`.",
+        f"The request is recorded, and {erasure.unpinned} updates are gone from the hubs. "
+        "Members with IPFS nodes of their own honour it with `unpin`.",
         "The scores, the CIDs, the models that the updates shaped, and any exported bundle remain.",
     )

@@ -1,8 +1,13 @@
+from typing import Annotated
+
+import typer
+
 import fedledger
 from fedledger.cli import members
 from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
+    All,
     Code,
     Device,
     HomePath,
@@ -14,10 +19,10 @@ from fedledger.cli.options import (
     group,
 )
 from fedledger.cli.output import report
-from fedledger.protocol.units import in_ether
 
 app = group("Scores each update, and checks each aggregate.")
 members.add_with_stake_to(app, lambda: fedledger.Verifier)
+members.add_sharing_to(app, lambda: fedledger.Verifier)
 
 
 @app.command()
@@ -31,12 +36,24 @@ def join(
     as_json: Json = False,
 ) -> None:
     """Accept the auditor's appointment, and pay the stake."""
-    stake = opened(fedledger.Verifier, home, password_file).join(task, code=code, device=device, wait=wait)
-    joined = f"Joined task {task} with a stake of {in_ether(stake)}. Start `fedledger verifier run`."
+    with opened(fedledger.Verifier, home, password_file) as verifier:
+        stake, currency = verifier.join(task, code=code, device=device, wait=wait), verifier.currency
+    joined = f"Joined task {task} with a stake of {currency.show(stake)}. Start `fedledger verifier run`."
     report(as_json, {"task": task, "stake": stake}, joined)
 
 
 @app.command()
-def run(task: Task = None, home: HomePath = DEFAULT_HOME, password_file: PasswordFile = None) -> None:
+def run(
+    task: Task = None,
+    every: All = False,
+    join: Annotated[
+        bool, typer.Option("--join", help="With --all, also accept each appointment and pay its stake.")
+    ] = False,
+    home: HomePath = DEFAULT_HOME,
+    password_file: PasswordFile = None,
+) -> None:
     """Judge each round, until the task ends."""
-    members.ended(opened(fedledger.Verifier, home, password_file).run(task))
+    if join and not every:
+        raise fedledger.BadOption("--join needs --all. For one task, use `fedledger verifier join`.")
+    member = opened(fedledger.Verifier, home, password_file)
+    members.ended(member.run_all(join=join) if members.one_or_all(task, every) else member.run(task))

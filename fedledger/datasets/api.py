@@ -1,6 +1,7 @@
 """The dataset commands, as a class."""
 
 import re
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -15,9 +16,12 @@ from fedledger.decisions.contract import DecisionModel
 from fedledger.files import read_file
 from fedledger.participant.session import Session
 from fedledger.progress import notify, reporting_to
-from fedledger.protocol.errors import BadOption, NotFound
+from fedledger.protocol.errors import BadKey, BadOption, NotFound
 from fedledger.protocol.task import Address
+from fedledger.runtime import keys as key_files
 from fedledger.runtime.addresses import checked_address
+from fedledger.runtime.connection import Connection
+from fedledger.runtime.keys import Keys
 from fedledger.sandbox import sandbox
 from fedledger.tables.reading import Rows, as_table
 
@@ -77,6 +81,8 @@ class Datasets(Session):
     ) -> storing.Stored:
         """Stores a table encrypted in IPFS, with a salted commitment on the chain. A new home gets an embedded network.
 
+        A private table needs a key under a password, which a new home is given.
+
         Args:
             data: A file's path, or a DataFrame, which is stored as CSV.
             public: Whether to write the table itself to the chain, for all to read for ever.
@@ -88,8 +94,7 @@ class Datasets(Session):
         else:
             name, content = str(data), read_file(Path(data), storing.limit_for(public))
         accounts = [checked_address(text) for text in as_names(readers)]
-        opened = self._signing() if self._home.consortium_file.exists() else sandbox(self._home)
-        with reporting_to(self._on_progress), opened as (connection, keys):
+        with reporting_to(self._on_progress), self._opened_to_put(public) as (connection, keys):
             tables = connection.regression.tables
             if public:
                 stored = storing.put_public(tables, keys.account, content, name, sheet)
@@ -224,3 +229,17 @@ class Datasets(Session):
             record = tables.record(dataset)
             names = screening.column_names(tables, record)
             return pd.DataFrame(screening.appended(tables, record), columns=names)
+
+    def _opened_to_put(self, public: bool) -> AbstractContextManager[tuple[Connection, Keys]]:
+        home = self._home
+        if not public and not home.key_file.exists():
+            self._keys = key_files.create(home, self._password)
+            notify(f"Made a key under that password. Back up {home.key_file}: only it opens the table.")
+        if not public and self._keys.development:
+            raise BadKey(
+                f"The key in {home.path} is stored with no password, so it cannot guard a private table. "
+                "Use another `home`, or give it one with `fedledger keys password`."
+            )
+        if home.consortium_file.exists():
+            return self._signing()
+        return sandbox(home, self._keys if home.key_file.exists() else None)

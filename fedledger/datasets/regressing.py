@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fedledger.contracts.binding import artifact
-from fedledger.contracts.chain import GAS_CAP, Chain, Signer
+from fedledger.contracts.chain import Chain, Signer
 from fedledger.contracts.data import Regression
 from fedledger.datasets.packing import BLOCK_ROWS, LARGEST, MOST_COLUMNS, Packed
 from fedledger.datasets.sources import require_numbers
@@ -57,7 +57,7 @@ def regress(
     # The contract would refuse these too, but only after the gas for all the rows is spent.
     _require_independent(correlations, columns)
     steps = (steps or _steps_to_converge(correlations)) if descend else 0
-    if _solving_gas(len(features), steps) > GAS_CAP:
+    if _solving_gas(len(features), steps) > (most_gas := regression.chain.quote().most_gas):
         raise TooLarge(
             f"{steps:,} steps on {len(features)} features pass a transaction's gas. "
             "Use fewer `steps`, or the exact `solver`."
@@ -65,7 +65,7 @@ def regress(
 
     places = [[column.name for column in packed.columns].index(column.name) for column in columns]
     problem = (dataset, packed.rows, packed.described, places, round(ridge * WAD), steps)
-    *batches, last = _batches(packed, places, GAS_CAP - _solving_gas(len(features), steps))
+    *batches, last = _batches(packed, places, most_gas, most_gas - _solving_gas(len(features), steps))
     moments, gas = b"", 0
     for batch in batches:
         receipt = regression.accumulate(len(places), moments, batch).send(account)
@@ -170,11 +170,11 @@ def _solving_gas(features: int, steps: int) -> int:
     )
 
 
-def _batches(packed: Packed, places: list[int], last_gas: int) -> list[list[bytes]]:
+def _batches(packed: Packed, places: list[int], most_gas: int, last_gas: int) -> list[list[bytes]]:
     """The last goes with the solving, and is empty if there is no room for it."""
     blocks = [b"".join(parts) for parts in zip(*(packed.columns[place].blocks for place in places), strict=True)]
     block_gas, moments_bytes = len(places) * (35_000 + 1800 * len(places)), 16 * len(places) * (len(places) + 5)
-    size = max(1, min(GAS_CAP * 3 // 4 // block_gas, (CHUNK_BYTES - moments_bytes) // (4 * BLOCK_ROWS * len(places))))
+    size = max(1, min(most_gas * 3 // 4 // block_gas, (CHUNK_BYTES - moments_bytes) // (4 * BLOCK_ROWS * len(places))))
     batches = [blocks[at : at + size] for at in range(0, len(blocks), size)]
     fits = (
         len(batches[-1]) * block_gas < last_gas

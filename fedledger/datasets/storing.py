@@ -16,14 +16,14 @@ from fedledger.protocol.spec import MAX_BLOB_BYTES
 from fedledger.protocol.task import NO_DIGEST, Cid, data_commitment
 from fedledger.runtime.blobs import as_tensor, seal
 from fedledger.runtime.keys import Keys
+from fedledger.runtime.stores import Stores
 from fedledger.storage import envelope
 from fedledger.storage.encryption import decrypt
-from fedledger.storage.ipfs import BlobStore
 from fedledger.tables.table import Table
 
 MAX_PUBLIC_BYTES = 128 * 2**20
 MAX_PRIVATE_BYTES = MAX_BLOB_BYTES // 2
-CHUNK_BYTES = 120_000  # nodes relay transactions of up to 128 KiB
+CHUNK_BYTES = 90_000  # Arbitrum takes transactions of up to 95,000 bytes
 
 _LABEL: envelope.Label = {"kind": "dataset"}
 
@@ -76,7 +76,7 @@ def put_public(datasets: Datasets, account: Signer, content: bytes, name: str, s
     return Stored(dataset, sum(receipt.gas for receipt in receipts))
 
 
-def put_private(datasets: Datasets, store: BlobStore, keys: Keys, content: bytes, readers: Sequence[str]) -> Stored:
+def put_private(datasets: Datasets, store: Stores, keys: Keys, content: bytes, readers: Sequence[str]) -> Stored:
     _require_size(content, public=False)
     salt = secrets.token_bytes(32)
     cid = store.put(
@@ -87,7 +87,7 @@ def put_private(datasets: Datasets, store: BlobStore, keys: Keys, content: bytes
     return Stored(datasets.emitted(receipt)[0].args["id"], receipt.gas)
 
 
-def get_private(record: DatasetRecord, store: BlobStore, keys: Keys) -> bytes:
+def get_private(record: DatasetRecord, store: Stores, keys: Keys) -> bytes:
     tensors = envelope.unwrap(decrypt(store.get(Cid(record.content), MAX_BLOB_BYTES), [keys.secret]), _LABEL)
     content, salt = (tensors[name].tobytes() if name in tensors else b"" for name in ("file", "salt"))
     if data_commitment(salt, hashlib.sha256(content).digest()) != record.commitment:
@@ -120,7 +120,7 @@ def get_public(datasets: Datasets, record: DatasetRecord) -> bytes:
 def checked_table(datasets: Datasets, record: DatasetRecord) -> tuple[Table, Packed]:
     """Anyone can run this: it shows that the numbers on which a contract trains are those of the file."""
     content = get_public(datasets, record)
-    (created,) = datasets.events(record.created_block, record.created_block, record.id, ["Created"])
+    (created,) = datasets.events(record.created_block, datasets.chain.block_number(), record.id, ["Created"])
     source = Source.recorded(created.args["suffix"])
     table = source.numbers(content, f"dataset {record.id}{source.suffix}")
     if (packed := pack(table)).commitment != record.numbers:

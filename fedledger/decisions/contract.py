@@ -8,7 +8,9 @@ import numpy as np
 
 from fedledger.contracts.bindings import DecisionModelBinding
 from fedledger.contracts.chain import GAS_CAP, Chain, Signer
-from fedledger.contracts.governance import ModelRegistry, Tasks
+from fedledger.contracts.governance import ModelRegistry
+from fedledger.contracts.sending import Sender
+from fedledger.contracts.version1 import tasks_at
 from fedledger.decisions.engines import ranges
 from fedledger.decisions.engines.fixed_point import BigInts, big_ints, require_within
 from fedledger.decisions.model_code import ModelCode, Provenance, creation_code, departures
@@ -31,7 +33,7 @@ class DecisionModel(DecisionModelBinding):
     @classmethod
     def deploy_ungoverned(cls, chain: Chain, account: Signer, code: ModelCode) -> "DecisionModel":
         def create(runtime: bytes) -> Address:
-            address = chain.send(account, None, creation_code(runtime), shared_account=True).created
+            address = Sender(chain, account, shared_account=True).send(None, creation_code(runtime)).created
             assert address
             return address
 
@@ -88,8 +90,8 @@ def require_certified(model: DecisionModel, registry: ModelRegistry) -> Provenan
     claimed = model.code.provenance
     if claimed.registry != registry.address or registry.published(claimed.task) != model.address:
         raise CheckFailed(f"{model.address} is not a model of the registry at {registry.address}, whatever it claims.")
-    chain, tasks = model.chain, Tasks(model.chain, registry.tasks())
-    origin = Provenance(registry.address, claimed.task, tasks.state(claimed.task)[0].model_digest)
+    chain, tasks = model.chain, tasks_at(model.chain, registry.tasks())
+    origin = Provenance(registry.address, claimed.task, tasks.state(claimed.task).progress.model_digest)
     if found := departures(chain.code(model.address), model.code.shards, origin, tasks.summary(claimed.task).code_hash):
         raise CheckFailed(found[0])
     return origin

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -12,7 +13,7 @@ from typing import Any
 
 from fedledger.files import private_directory, write_private
 from fedledger.network import programs
-from fedledger.network.process import Child
+from fedledger.network.process import Child, listener
 from fedledger.protocol.errors import Unavailable
 
 _PRIVATE: dict[str, Any] = {
@@ -55,6 +56,13 @@ def swarm_key_of(directory: Path) -> str:
     return (directory / "repo" / "swarm.key").read_text().split()[-1]
 
 
+def credentials(directory: Path) -> str:
+    """The user and password of the node's RPC, as they stand in a URL."""
+    if not (path := directory / "password").exists():
+        write_private(path, secrets.token_hex(16))
+    return f"fedledger:{path.read_text()}"
+
+
 def initialise(directory: Path) -> str:
     """Make the node's repository if there is none, and return its peer id."""
     repository = private_directory(directory) / "repo"
@@ -74,12 +82,18 @@ def initialise(directory: Path) -> str:
 def run_kubo(directory: Path, api_port: int, listen: str | None, swarm_key: str | None) -> Iterator[Child]:
     """`listen` is a multiaddress for peers; without one, the node only dials out. The RPC stays on loopback."""
     initialise(directory)
+    if address := re.match(r"/ip4/([^/]+)/tcp/(\d+)", listen or ""):
+        listener(address[1], int(address[2]), "IPFS", "listen").close()  # Kubo would share a port that is taken
     repository = directory / "repo"
     if swarm_key:
         _write_swarm_key(repository, swarm_key)
     config = json.loads((repository / "config").read_text())
     addresses = {"Addresses.API": f"/ip4/127.0.0.1/tcp/{api_port}", "Addresses.Swarm": [listen] if listen else []}
-    for key, value in (_PRIVATE | addresses).items():
+    # Without this, any user of the machine could unpin blobs and rewrite the configuration.
+    guard = {
+        "API.Authorizations": {"home": {"AuthSecret": f"basic:{credentials(directory)}", "AllowedPaths": ["/api/v0"]}}
+    }
+    for key, value in (_PRIVATE | addresses | guard).items():
         *parents, name = key.split(".")
         section = config
         for parent in parents:

@@ -4,13 +4,17 @@ import os
 import signal
 import socket
 import subprocess
+import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import Self
 
-from fedledger.protocol.errors import Unavailable
+from fedledger.progress import notify
+from fedledger.protocol.backoff import pauses
+from fedledger.protocol.errors import BadOption, FedledgerError, Unavailable
 
 # The watcher reads a pipe that only the parent holds, so it ends the group even when the parent gets SIGKILL.
 _WATCHED = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) & exec "$@" 3<&-'
@@ -22,9 +26,14 @@ class Child:
     """Runs in a session of its own, so that Ctrl-C reaches only the parent, which then stops things in order."""
 
     def __init__(
-        self, name: str, command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None
+        self,
+        name: str,
+        command: Sequence[str | Path],
+        log: Path,
+        env: Mapping[str, str] | None = None,
+        gently: bool = True,
     ) -> None:
-        self._name, self._log = name, log
+        self._name, self._log, self._gently = name, log, gently
         with log.open("wb") as output:
             self._process = subprocess.Popen(
                 ["/bin/sh", "-c", _WATCHED, name, *command],
@@ -42,7 +51,7 @@ class Child:
         try:
             self._process.terminate()
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_STOP_SECONDS)
+                self._process.wait(_STOP_SECONDS * self._gently)
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
@@ -65,6 +74,44 @@ class Child:
             if time.monotonic() > give_up:
                 raise Unavailable(f"{self._name} did not start within {_START_SECONDS} seconds (see {self._log}).")
             time.sleep(0.01)
+
+
+@contextmanager
+def supervised(start: Callable[[], AbstractContextManager[Child]]) -> Iterator[None]:
+    """Runs a program, and starts it again in the same way whenever it stops."""
+    stopping = threading.Event()
+
+    def watch(child: Child) -> None:
+        waits = pauses(0.25, 10)
+        while not stopping.wait(0.25):
+            try:
+                child.require_running()
+            except Unavailable as error:
+                notify(f"{error}. Starting it again.", warning=True)
+                running.close()
+                try:
+                    child, waits = running.enter_context(start()), pauses(0.25, 10)
+                except (FedledgerError, OSError):
+                    stopping.wait(next(waits))
+
+    with ExitStack() as running:
+        watcher = threading.Thread(target=copy_context().run, args=(watch, running.enter_context(start())), daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            watcher.join()
+
+
+def listener(host: str, port: int, what: str, option: str) -> socket.socket:
+    try:
+        return socket.create_server((host, port), backlog=512)
+    except (OSError, OverflowError) as error:
+        cause = os.strerror(number) if (number := getattr(error, "errno", None) or 0) > 0 else error
+        raise BadOption(
+            f"{what} cannot listen on {host}:{port}: {cause}. Free that port, or choose another with `{option}`."
+        ) from None
 
 
 def free_port(preferred: int = 0) -> int:

@@ -3,11 +3,14 @@
 from eth_account import Account
 
 from fedledger.contracts.chain import Chain
-from fedledger.network.chain import faucet_key
-from fedledger.network.embedded import chain_directory
+from fedledger.contracts.sending import Sender
+from fedledger.network.gateway import faucet_key
 from fedledger.protocol.task import Address
 from fedledger.runtime.home import Home
+from fedledger.runtime.hosting import chain_directory
 
 
 def fund(home: Home, chain: Chain, address: Address, wei: int) -> None:
-    chain.send(Account.from_key(faucet_key(chain_directory(home.path))), address, value=wei, shared_account=True)
+    Sender(chain, Account.from_key(faucet_key(chain_directory(home.path))), shared_account=True).send(
+        address, value=wei
+    )

@@ -1,40 +1,42 @@
-"""A home's own IPFS node and embedded chain."""
+"""A home's own hub, IPFS node and embedded chain."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fedledger.arguments import Names, PathLike, as_names, home_path
+from fedledger.arguments import Names, PathLike, absolute, as_names
+from fedledger.contracts.binding import FORMER_CONTRACTS
 from fedledger.contracts.chain import Chain
 from fedledger.network import programs
-from fedledger.network.embedded import Network, Options, chain_directory, embedded_network, hosts_chain
 from fedledger.participant import faucet
-from fedledger.progress import OnProgress, reporting_to
+from fedledger.participant.session import Session
+from fedledger.progress import reporting_to
 from fedledger.protocol.errors import BadOption, NotAllowed, NotFound
+from fedledger.protocol.records import parse
 from fedledger.protocol.task import Address
 from fedledger.protocol.units import ETHER
 from fedledger.runtime.addresses import checked_address
-from fedledger.runtime.home import Home
-from fedledger.storage.ipfs import BlobStore
+from fedledger.runtime.hosting import (
+    IPFS_URL_VARIABLE,
+    Network,
+    Options,
+    chain_directory,
+    embedded_network,
+    hosts_chain,
+    operates_hub,
+)
 
 
-class LocalNetwork:
-    """A home's IPFS node and embedded chain. Methods of the roles start them when needed; `up` keeps them running.
+class LocalNetwork(Session):
+    """A home's hub, IPFS node and embedded chain. The roles' methods start them when needed; `up` keeps them running.
 
     Example:
         network = fedledger.LocalNetwork("regulator")
-        with network.up(listen="/ip4/127.0.0.1/tcp/4001") as running:
+        with network.up(hub_url="https://hub.example.org:8443") as running:
             network.fund(fedledger.Participant("regulator").address)
-            url = running.rpc_url
+            url = running.hub_url
     """
-
-    def __init__(self, home: PathLike | None = None, *, on_progress: OnProgress | None = None) -> None:
-        """
-        Args:
-            home: The participant's folder. By default FEDLEDGER_HOME, or else ~/.fedledger.
-            on_progress: Is called with a `Notice` when a program is being installed.
-        """
-        self._home, self._on_progress = Home(home_path(home)), on_progress
 
     @contextmanager
     def up(
@@ -46,30 +48,60 @@ class LocalNetwork:
         rpc_port: int = 0,
         block_seconds: float = 0,
         listen: str | None = None,
+        hub_url: str | None = None,
+        hub_listen: str | None = None,
+        certificate: PathLike | None = None,
+        certificate_key: PathLike | None = None,
     ) -> Iterator[Network]:
-        """Runs them inside `with`, and gives their `rpc_url`, `ipfs_url`, `ipfs_id` and `ipfs_peer`.
+        """Runs them inside `with`, and gives their addresses.
+
+        Those are `hub_url`, `sponsor`, `rpc_url`, `ipfs_url`, `ipfs_id` and `ipfs_peer`.
 
         Args:
             chain: Whether to run the embedded chain. By default, unless the home's consortium is elsewhere.
-            ipfs: Whether to run the IPFS node.
-            rpc_host: Where the chain listens.
-            rpc_port: By default the last one, or any.
+            ipfs: Whether to run the IPFS node, without which there is no hub.
+            rpc_host: Where the chain and the hub listen for plain HTTP.
+            rpc_port: Their port. By default the last one, or at first any.
             block_seconds: The time between blocks. With 0, each transaction is mined at once.
-            listen: The multiaddress at which IPFS peers may connect.
+            listen: The multiaddress at which other hubs' IPFS nodes may connect.
+            hub_url: Where members reach the hub over TLS, as https://HOST:PORT.
+            hub_listen: Where it listens for that, as ADDRESS:PORT. By default on that port of every address.
+            certificate: The hub's certificate chain, as PEM. By default the hub makes one, which members pin.
+            certificate_key: Its key, if that is in another file.
         """
-        if not (0 <= rpc_port < 2**16 and block_seconds >= 0):
-            raise BadOption("`rpc_port` must be from 0 to 65535, and `block_seconds` cannot be negative.")
         home = self._home
-        consortium = home.consortium() if home.consortium_file.exists() else None
-        chain = (not consortium or hosts_chain(home.path)) if chain is None else chain
-        swarm_key = consortium.swarm_key if consortium else None
-        options = Options(chain, ipfs, rpc_host, rpc_port, block_seconds, listen, swarm_key)
-        with reporting_to(self._on_progress), embedded_network(home.path, options) as network:
-            if not network.children:
-                raise NotAllowed(f"The network of {home.path} is already running, or both its parts are switched off.")
-            if consortium and network.ipfs_url:
-                BlobStore(network.ipfs_url).keep_connected(consortium.ipfs_peers)
+        if not hub_url and (hub_listen or certificate or certificate_key):
+            raise BadOption("`hub_listen` and `certificate` need `hub_url`.")
+        given = {
+            "chain": (not home.consortium_file.exists() or hosts_chain(home.path)) if chain is None else chain,
+            "ipfs": ipfs, "rpc_host": rpc_host, "rpc_port": rpc_port, "block_seconds": block_seconds,
+            "swarm_listen": listen, "hub_url": hub_url, "hub_listen": hub_listen,
+            "certificate": absolute(certificate), "certificate_key": absolute(certificate_key),
+        }  # fmt: skip
+        options = parse(Options, dict[str, object](given), "An option", BadOption)
+        if not (options.chain or options.ipfs or os.environ.get(IPFS_URL_VARIABLE)):
+            raise BadOption("With no chain and no IPFS node, there is nothing to run.")
+        with reporting_to(self._on_progress), embedded_network(home.path, options, lasting=True) as network:
             yield network
+
+    def announce(self, *, remove: bool = False) -> str | None:
+        """Lists this home's hub on the chain, as `up` last ran it, and returns its URL.
+
+        Members then find it by themselves.
+
+        Args:
+            remove: Whether to take it off the list instead.
+        """
+        with self._signing() as (connection, keys):
+            if not (hubs := connection.ledger.hubs):
+                raise NotAllowed(FORMER_CONTRACTS)
+            if remove:
+                hubs.unlist(keys.address).send(keys.account)
+                return None
+            if not operates_hub(self.home) or not (network := connection.own_network()).hub_url:
+                raise NotFound(f"{self.home} runs no hub. Start one with `fedledger network up` and `hub_url`.")
+            hubs.announce(network.hub_url, bytes.fromhex(network.hub_certificate)).send(keys.account)
+            return network.hub_url
 
     def fund(self, addresses: Names, *, ether: int = 100) -> dict[Address, int]:
         """Gives keys ether on this home's embedded chain, and returns their balances in wei.
@@ -83,7 +115,7 @@ class LocalNetwork:
             raise BadOption(f"`ether` must be from 1 to 1,000,000, and is {ether}.")
         if not chain_directory(home.path).exists():
             raise NotFound(f"{home.path} has no embedded chain. Run this in the home of `fedledger network up`.")
-        with reporting_to(self._on_progress), embedded_network(home.path, Options(ipfs=False)) as network:
+        with reporting_to(self._on_progress), embedded_network(home.path, Options(ipfs=False, hub=False)) as network:
             chain = Chain.at(network.rpc_url or "")
             for account in accounts:
                 faucet.fund(home, chain, account, int(ether * ETHER))

@@ -13,7 +13,7 @@ from fedledger.protocol.errors import BadKey
 from fedledger.protocol.task import Phase
 from fedledger.runtime import keys as key_files
 from fedledger.runtime.connection import Connection, connect
-from fedledger.runtime.home import Home
+from fedledger.runtime.home import Home, read_consortium
 from fedledger.runtime.keys import Keys
 from fedledger.runtime.retry import wait_until
 from fedledger.runtime.view import TaskView, latest_task_of
@@ -62,7 +62,12 @@ class Session:
             return key_files.read_password(Path(path))
         if self._given_password is None:
             raise BadKey("The key needs its password. Give `password` or `password_file`.")
-        return self._given_password()
+        self._given_password = self._given_password()  # so that nobody is asked twice
+        return self._given_password
+
+    def _adopt(self, consortium: PathLike | None) -> None:
+        if consortium:
+            self._home.adopt(read_consortium(Path(consortium)).without_secret())
 
     @cached_property
     def _keys(self) -> Keys:
@@ -80,6 +85,7 @@ class Session:
     def _signing(self) -> Iterator[tuple[Connection, Keys]]:
         with self._connected() as connection:
             self._keys.require_fit_for(connection.consortium.chain_id)
+            key_files.grant_access(self._home, self._keys)
             yield connection, self._keys
 
     @contextmanager
@@ -93,5 +99,5 @@ class Session:
         with self._signing() as (connection, keys):
             chosen = latest_task_of(connection, keys.address) if task is None else task
             if once and chosen and chosen > 0:
-                wait_until(lambda: connection.ledger.tasks.progress(chosen)[0].phase >= once, connection)
+                wait_until(lambda: connection.ledgers.of(chosen)[0].tasks.progress(chosen)[0].phase >= once, connection)
             yield TaskView(connection, chosen), keys

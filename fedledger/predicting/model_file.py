@@ -10,10 +10,10 @@ from eth_utils.crypto import keccak
 
 from fedledger.decisions.model_code import ModelCode, departures, shard_addresses
 from fedledger.files import read_file, replacing
+from fedledger.protocol.consortium_file import HexAddress
 from fedledger.protocol.errors import BadFile, BadOption
 from fedledger.protocol.records import Digest, Record, parse
 from fedledger.protocol.spec import Spec
-from fedledger.runtime.home import HexAddress
 
 _MOST_BYTES = 32 * 2**20
 _CARD = "model.json"

@@ -17,7 +17,7 @@ from fedledger.runtime.view import TaskView
 
 def fetch_model(view: TaskView, connected: Callable[[], AbstractContextManager[Connection]] | None = None) -> Model:
     """`connected` lets the model ask its contract later, when this view's connection may have closed."""
-    contract = published_model(view.connection.ledger.registry, view.id)
+    contract = published_model(view.ledger.registry, view.id)
     successor = contract.named_successor()
     if (status := contract.status()) != ModelStatus.ACTIVE:
         advice = f" Its successor is the contract at {successor}." if successor else ""

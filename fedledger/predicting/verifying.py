@@ -41,9 +41,11 @@ def verify(
     with ExitStack() as stack:
         if rpc_url and registry:
             trusted = ModelRegistry(Chain.at(rpc_url), checked_address(registry))
+            model = DecisionModel(trusted.chain, checked_address(contract))
         else:
-            trusted = stack.enter_context(connect(Home(home_path(home)))).ledger.registry
-        model = DecisionModel(trusted.chain, checked_address(contract))
+            ledgers = stack.enter_context(connect(Home(home_path(home)))).ledgers
+            model = DecisionModel(ledgers.current.chain, checked_address(contract))
+            trusted = ledgers.of(model.code.provenance.task)[0].registry
         origin = require_certified(model, trusted)
         return Verified(
             model.address, origin.task, origin.model_digest.hex(), model.status().words, model.named_successor()

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from fedledger.protocol import contracts1
 from fedledger.protocol.errors import Unavailable
-from fedledger.protocol.task import Address, Cid, Standing
+from fedledger.protocol.task import Address, Cid, Scores, Standing, seats
+from fedledger.protocol.transcript import verdict_of
 from fedledger.protocol.verdict import Entry, Reason, Verdict
 
 _ABSENT = Entry(reason=Reason.UNAVAILABLE)
@@ -23,6 +25,8 @@ class Event:
 class Update:
     cid: Cid
     transaction: str
+    size: int | None = None
+    """As its trainer signed it, where that is known."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +42,17 @@ class Round:
     updates: dict[int, Update] = field(default_factory=dict)
     """By trainer's seat, in seat order."""
     ballots: dict[int, Verdict] = field(default_factory=dict)
-    """By verifier's seat."""
+    """By verifier's seat. Only version 1 of the contracts logged them; `TaskBlobs.ballots` reads the others."""
+    scores: Scores | None = None
     verdict: Verdict | None = None
     verdict_transaction: str = ""
+    near: int = 0
+    """The verifiers whose ballots lay near the verdict. They are paid once they endorse the model."""
     paid_verifiers: int = 0
+    missed: int = 0
+    """The trainers that were waited for in vain."""
     posted: ModelClaim | None = None
+    """The owner's. From version 2 of the contracts on, only a wrong one is logged."""
     endorsements: dict[int, ModelClaim] = field(default_factory=dict)
     punished: list[Address] = field(default_factory=list)
     digest: bytes | None = None
@@ -61,11 +71,28 @@ class Round:
         unopened = (Reason.UNAVAILABLE, Reason.MALFORMED)
         return [seat for seat, entry in self.entries().items() if entry.reason not in unopened]
 
+    def add_update(self, seat: int, cid: Cid, transaction: str) -> None:
+        self.updates = dict(sorted({**self.updates, seat: Update(cid, transaction)}.items()))
+
+    def add_claim(self, verifier: int | None, digest: bytes, cid: Cid, transaction: str) -> None:
+        if verifier is None:
+            self.posted = ModelClaim(digest, cid, transaction)
+        else:
+            self.endorsements[verifier] = ModelClaim(digest, cid, transaction)
+
+    def claims(self) -> list[ModelClaim]:
+        return [claim for claim in (self.posted, *self.endorsements.values()) if claim]
+
+    def blobs(self) -> list[Cid]:
+        named = [*(update.cid for update in self.updates.values()), *(claim.cid for claim in self.claims())]
+        return list(dict.fromkeys(named + ([self.scores.messages] if self.scores else [])))
+
 
 @dataclass
 class History:
     rounds: dict[int, Round] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
+    _cases: dict[Address, Standing] = field(default_factory=dict)
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> "History":
@@ -97,44 +124,59 @@ class History:
     def last(self, *names: str) -> Event | None:
         return next((event for event in reversed(self.events) if event.name in names), None)
 
+    def auditor(self) -> Address | None:
+        """The one that approved the task, or that it was handed to."""
+        latest = self.last("Approved", "HandedOver")
+        return latest.args["auditor"] if latest else None
+
     def open_cases(self) -> dict[Address, Standing]:
-        opening = {"Punished": Standing.PUNISHED, "Appealed": Standing.APPEALED}
-        latest = {event.args["account"]: event.name for event in self.named(*opening, "Cleared", "Slashed")}
-        return {account: opening[name] for account, name in latest.items() if name in opening}
+        return dict(self._cases)
 
     def erased_updates(self, trainers: Sequence[Address]) -> set[Cid]:
-        """Only what verifiers read as the sender's own: a trainer can log any CID, and must not get others' erased."""
+        """Only what verifiers read as the sender's own: a trainer can name any CID, and must not get others' erased."""
         asked = {trainers.index(event.args["account"]) for event in self.named("ErasureRequested")}
         return {
             record.updates[seat].cid for record in self.rounds.values() for seat in record.opened() if seat in asked
         }
 
     def copies(self, digest: bytes) -> list[Cid]:
-        """Where a model is said to be stored, the latest copy first, since it is encrypted for the latest roster."""
-        claims = (event for event in reversed(self.events) if event.name in ("Posted", "Endorsed"))
-        return list(dict.fromkeys(event.args["cid"] for event in claims if event.args["digest"] == digest))
+        """Where a model is said to be stored, the latest copy first, since it has the most readers."""
+        claims = (claim for record in reversed(self.rounds.values()) for claim in reversed(record.claims()))
+        return list(dict.fromkeys(claim.cid for claim in claims if claim.digest == digest))
 
     def add(self, event: Event) -> None:
         self.events.append(event)
         args = event.args
+        if event.name in ("Punished", "Appealed"):
+            self._cases[args["account"]] = Standing[event.name.upper()]
+        elif event.name in ("Cleared", "Slashed"):
+            self._cases.pop(args["account"], None)
         if "round" not in args:
             return
         record = self.rounds.setdefault(args["round"], Round(args["round"]))
         record.transactions.add(event.transaction)
         match event.name:
-            case "Submitted":
-                update = Update(args["cid"], event.transaction)
-                record.updates = dict(sorted({**record.updates, args["seat"]: update}.items()))
-            case "Revealed":
-                record.ballots[args["seat"]] = Verdict.from_words(args["verdict"], len(record.updates))
-            case "Scored":
-                record.verdict = Verdict.from_words(args["verdict"], len(record.updates))
-                record.verdict_transaction, record.paid_verifiers = event.transaction, args["paid"]
-            case "Posted":
-                record.posted = ModelClaim(args["digest"], args["cid"], event.transaction)
-            case "Endorsed":
-                record.endorsements[args["seat"]] = ModelClaim(args["digest"], args["cid"], event.transaction)
+            case "Settled":
+                record.scores = scores = args["scores"]
+                accused = (entry.seat for entry in scores.entries if entry.reason >= Reason.HARMFUL)
+                sizes = {seat: accusation.size for seat, accusation in zip(accused, scores.accusations, strict=False)}
+                record.updates = {
+                    entry.seat: Update(entry.cid, event.transaction, sizes.get(entry.seat)) for entry in scores.entries
+                }
+                record.verdict, record.verdict_transaction = verdict_of(scores), event.transaction
+                record.near = scores.near
+            case "Missed":
+                record.missed = args["seats"]
+            case "Merged":
+                for seat in seats(args["endorsers"]):
+                    record.add_claim(seat, args["model"].digest, args["model"].cid, event.transaction)
+            case "Overruled":
+                record.add_claim(None, args["model"].digest, args["model"].cid, event.transaction)
+            case "FeesPaid":
+                record.paid_verifiers |= args["seats"]
             case "Punished":
                 record.punished.append(args["account"])
             case "RoundEnded":
                 record.digest = args["digest"]
+            case _:
+                contracts1.fold(record, event)

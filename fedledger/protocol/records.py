@@ -5,11 +5,11 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from fedledger.protocol.errors import BadFile, BadInput, require_version
+from fedledger.protocol.errors import BadFile, FedledgerError, require_version
 
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
-Ether = Annotated[Decimal, Field(ge=0, le=100_000, decimal_places=18)]
+Ether = Annotated[Decimal, Field(ge=0, le=10**9, decimal_places=24)]
 Seconds = Annotated[int, Field(ge=1, le=365 * 86_400)]
 
 
@@ -26,7 +26,9 @@ class _Versioned(BaseModel):
 R = TypeVar("R", bound=Record)
 
 
-def parse(kind: type[R], content: bytes | str | dict[str, object], what: str, refusal: type[BadInput] = BadFile) -> R:
+def parse(
+    kind: type[R], content: bytes | str | dict[str, object], what: str, refusal: type[FedledgerError] = BadFile
+) -> R:
     """Read JSON or a mapping. The version is checked first, since a newer format may fail in any other way."""
 
     def read(model: type[BaseModel]) -> BaseModel:

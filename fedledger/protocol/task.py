@@ -1,6 +1,7 @@
 """The contracts' records, field for field. Types.sol explains each field."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NewType
@@ -8,11 +9,14 @@ from typing import NewType
 from fedledger.protocol.units import ETHER, WHOLE
 
 DEFAULT_EPSILON = 8
+DEFAULT_WAIT_SECONDS = 86_400
 MAX_TRAINERS = 128
 MAX_VERIFIERS = 15
 MAX_ROUNDS = 10_000
 EMBEDDED_CHAIN_ID = 7_331_001
 NO_DIGEST = bytes(32)
+AMOUNTS = ("round_reward", "verifier_fee", "trainer_stake", "verifier_stake", "owner_bond")
+"""Of a task's terms. The policy has a minimum for each."""
 
 Address = str
 NO_ADDRESS = "0x" + "00" * 20
@@ -41,6 +45,7 @@ class Admission(Named):
     REQUESTED = 1
     ADMITTED = 2
     SUSPENDED = 3
+    REFUSED = 4
 
 
 class Phase(Named):
@@ -48,17 +53,20 @@ class Phase(Named):
     PROPOSED = 1
     ENROLLING = 2
     TRAIN = 3
-    COMMIT = 4
-    REVEAL = 5
-    AGGREGATE = 6
-    REVIEW = 7
-    CERTIFIED = 8
-    REJECTED = 9
-    EXPIRED = 10
+    AGGREGATE = 4
+    REVIEW = 5
+    CERTIFIED = 6
+    REJECTED = 7
+    EXPIRED = 8
+    CANCELLED = 9
 
     @property
     def ended(self) -> bool:
         return self >= Phase.CERTIFIED
+
+    @property
+    def is_training(self) -> bool:
+        return self in (Phase.TRAIN, Phase.AGGREGATE)
 
 
 class Standing(Named):
@@ -66,6 +74,28 @@ class Standing(Named):
     PUNISHED = 1
     APPEALED = 2
     SLASHED = 3
+
+
+class Change(Named):
+    ADD_AUDITOR = 0
+    REMOVE_AUDITOR = 1
+    SET_TREASURY = 2
+    REASSIGN_TASK = 3
+
+
+class Reason(Named):
+    """Why an update got its score, mildest first."""
+
+    ACCEPTED = 0
+    UNAVAILABLE = 1
+    NO_WORK = 2
+    OPPOSED = 3
+    DUPLICATE = 4
+    UNUSUAL_INPUTS = 5
+    UNHELPFUL = 6
+    HARMFUL = 7
+    POISONED = 8
+    MALFORMED = 9
 
 
 class ModelStatus(Named):
@@ -79,12 +109,41 @@ class Participant:
     admission: Admission
     roles: int
     reputation: int
+    key: Address
+    recovery: Address
     name: str
     encryption_key: str
 
     @property
     def role_names(self) -> list[str]:
         return [role.words for role in Role if has_seat(self.roles, role)]
+
+
+@dataclass(frozen=True)
+class KeyOffer:
+    key: Address
+    ready_at: int
+
+
+@dataclass(frozen=True)
+class Invitation:
+    roles: int
+    expiry: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Motion:
+    ready_at: int
+    vetoed: bool
+    backers: tuple[Address, ...]
+
+
+@dataclass(frozen=True)
+class Hub:
+    operator: Address
+    url: str
+    certificate: bytes
 
 
 @dataclass(frozen=True)
@@ -120,6 +179,12 @@ class Terms:
     enrol_seconds: int
     epsilon: int
     owner_bond: int
+    wait_seconds: int = DEFAULT_WAIT_SECONDS
+    names_trainers: bool = False
+
+    @property
+    def is_paid(self) -> bool:
+        return any(getattr(self, name) for name in AMOUNTS)
 
     @property
     def escrow(self) -> int:
@@ -135,6 +200,7 @@ class Approval:
     verification_set: Cid
     certification_set: bytes
     task_key: str
+    certification_copy: Cid = NO_CID
 
 
 @dataclass(frozen=True)
@@ -147,9 +213,10 @@ class Measures:
 @dataclass(frozen=True)
 class Summary:
     owner: Address
+    auditor: Address
     unspent: int
     policy_version: int
-    proposed_block: int
+    proposed_at: int
     code_hash: bytes
     terms: Terms
     approval: Approval
@@ -162,30 +229,21 @@ class Progress:
     phase: Phase
     round: int
     deadline: int
-    phase_seconds: int
     trainer_quorum: int
     majority: int
-    void_rounds: int
-    acted: int
-    awaited: int
-    roster: int
+    trained: bool
+    fees_due: int
     panel: int
-    attending: int
-    scored: bool
-    posted: bool
-    aggregate_block: int
-    model_block: int
+    eligible: int
     enrolled: int
-    submitted: int
+    awaited: int
+    returning: int
+    accepted: int
     model_digest: bytes
+    scores_hash: bytes
 
-    def awaits(self, phase: Phase, seat: int) -> bool:
-        return self.phase == phase and has_seat(self.awaited, seat)
-
-    @property
-    def owners_deadline(self) -> int:
-        """The Aggregate phase lasts two periods: the owner's, then one in which verifiers may stand in."""
-        return self.deadline - self.phase_seconds
+    def step(self, task: int) -> "Step":
+        return Step(task, self.round, self.scores_hash if self.phase == Phase.AGGREGATE else self.model_digest)
 
 
 @dataclass(frozen=True)
@@ -193,11 +251,53 @@ class Member:
     role: Role
     seat: int
     staked: bool
+    expelled: bool
     standing: Standing
     strikes: int
+    misses: int
+    awaited_from: int
     paid_rounds: int
     case_deadline: int
     earned: int
+
+
+@dataclass(frozen=True)
+class Step:
+    """Half a round. Its basis is the standing model's digest, and then the hash of the scores."""
+
+    task: int
+    round: int
+    basis: bytes
+
+
+@dataclass(frozen=True)
+class Judged:
+    seat: int
+    reason: Reason
+    score: int
+    weight: int
+    cid: Cid
+
+
+@dataclass(frozen=True)
+class Accusation:
+    size: int
+    signature: bytes
+
+
+@dataclass(frozen=True)
+class Scores:
+    keep: int
+    near: int
+    messages: Cid
+    entries: tuple[Judged, ...]
+    accusations: tuple[Accusation, ...]
+
+
+@dataclass(frozen=True)
+class Model:
+    digest: bytes
+    cid: Cid
 
 
 def data_commitment(salt: bytes, file_hash: bytes) -> bytes:
@@ -211,3 +311,7 @@ def has_seat(bitmap: int, seat: int) -> bool:
 
 def seats(bitmap: int) -> list[int]:
     return [seat for seat in range(bitmap.bit_length()) if has_seat(bitmap, seat)]
+
+
+def bitmap_of(taken: Iterable[int]) -> int:
+    return sum({1 << seat for seat in taken})

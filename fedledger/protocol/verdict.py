@@ -1,32 +1,22 @@
-"""A verifier's verdict on a round, and how several become one. Verdicts.sol is the same rule in Solidity."""
+"""A verifier's verdict on a round, and how several become one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fedledger.protocol.task import Named
+from fedledger.protocol.task import Reason as Reason
+from fedledger.protocol.units import WHOLE
 
 STRIKES_TO_FLAG = 3
 LEAST_ROWS_TO_PUNISH = 50
 """On a smaller verification set, verifiers give no strikes."""
 FAR = 2500
-"""A verifier whose scores differ from the agreed ones by more than this in all is not paid."""
+"""A verifier whose scores, or whose weights, differ from the agreed ones by more than this in all is not paid."""
+TOLERANCE = 200
+"""How far two honest verdicts may lie apart in all, of 10,000: processors round differently."""
+SLACKS = (1, 0.999, 1.001)
+"""With each threshold scaled by these, a near miss on another processor comes out the other way."""
 
 _FIELD = 0x3FFF
-
-
-class Reason(Named):
-    """Why an update got its score, mildest first."""
-
-    ACCEPTED = 0
-    UNAVAILABLE = 1
-    NO_WORK = 2
-    OPPOSED = 3
-    DUPLICATE = 4
-    UNUSUAL_INPUTS = 5
-    UNHELPFUL = 6
-    HARMFUL = 7
-    POISONED = 8
-    MALFORMED = 9
 
 
 _MEANINGS = {
@@ -48,7 +38,7 @@ class Entry:
     """Its share of the round's pay."""
     clip: int = 0
     """Its weight in the new model. Under version 1 of the rule, a factor on the score gives that."""
-    reason: int = Reason.ACCEPTED  # not a Reason, since a verifier may send any four bits
+    reason: int = Reason.ACCEPTED  # not a Reason, since a dishonest ballot may hold any four bits
 
     @property
     def explanation(self) -> str:
@@ -107,16 +97,22 @@ def distance(one: Verdict, other: Verdict) -> int:
     return abs(one.keep - other.keep) + sum(abs(ours.score - theirs.score) for ours, theirs in pairs)
 
 
-def unread(verdict: Verdict) -> set[int]:
-    return {index for index, entry in enumerate(verdict.entries) if entry.reason == Reason.UNAVAILABLE}
+def is_far(one: Verdict, other: Verdict) -> bool:
+    """Weights count too, since a verifier could copy most of the pay from the round before."""
+    weights = sum(abs(ours.clip - theirs.clip) for ours, theirs in zip(one.entries, other.entries, strict=True))
+    return max(distance(one, other), weights) > FAR
 
 
-def is_far(ballot: Verdict, agreed: Verdict) -> bool:
-    """Whether a verifier loses the round's fee."""
-    if unread(ballot) == unread(agreed):
-        return distance(ballot, agreed) > FAR
-    # Scores are shares, so one missing update moves them all. Calling most unavailable, though, is not work.
-    return 2 * len(unread(ballot) - unread(agreed)) > len(agreed.entries) - len(unread(agreed))
+def matches(one: Verdict, other: Verdict) -> bool:
+    pairs = zip(one.entries, other.entries, strict=True)
+    return distance(one, other) <= TOLERANCE and all(
+        ours.reason == theirs.reason and abs(ours.clip - theirs.clip) <= TOLERANCE for ours, theirs in pairs
+    )
+
+
+def made_whole(verdict: Verdict) -> Verdict:
+    """What the medians lack of a whole is kept back, so that lowering one score cannot raise another's pay."""
+    return Verdict(verdict.keep + max(0, WHOLE - verdict.total), verdict.entries)
 
 
 def strikes_after(strikes: int, reason: int) -> int:

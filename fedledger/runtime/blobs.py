@@ -1,29 +1,31 @@
 """A task's blobs: what each one says it is, who can read it, and how large it may be."""
 
-from collections.abc import Callable, Iterable
-from functools import cached_property
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
 
-from fedledger.protocol.aggregation import Weights, aggregate, digest, same_layout, weight_of
+from fedledger.protocol.aggregation import Weights, aggregate, digest, moved, same_layout, weight_of
 from fedledger.protocol.errors import BadBlob, FedledgerError
 from fedledger.protocol.findings import MAX_FINDINGS_BYTES, Findings
 from fedledger.protocol.history import History, Round
 from fedledger.protocol.records import parse
 from fedledger.protocol.spec import MAX_BLOB_BYTES, MAX_SPEC_BYTES, Spec
-from fedledger.protocol.task import MAX_TRAINERS, NO_CID, Address, Cid, Summary
-from fedledger.protocol.verdict import Reason
-from fedledger.runtime.connection import Connection
+from fedledger.protocol.task import NO_CID, Address, Cid, Summary
+from fedledger.protocol.transcript import MAX_TRANSCRIPT_BYTES, Transcript
+from fedledger.protocol.verdict import Reason, Verdict
+from fedledger.runtime.recent_blobs import RecentBlobs
 from fedledger.runtime.view import TaskView
 from fedledger.storage import envelope
 from fedledger.storage.encryption import SecretKey, decrypt, encrypt
 from fedledger.storage.ipfs import MissingBlob, Tampered
 
 SEALED_KEY_BYTES = 16_384
+SPARE_KEY = "spare key"
 MODEL: envelope.Label = {"kind": "model"}
-
-_SMALL_BLOB_BYTES = 32_768  # kept in memory for a round or so, since a verifier reads each update twice
 
 Fetch = Callable[[Cid, int, float | None], bytes]
 """From a CID, a size limit and perhaps a time limit, to bytes that match the CID."""
@@ -44,30 +46,13 @@ def seal(label: envelope.Label, tensors: Weights, recipients: Iterable[str]) -> 
     return encrypt(envelope.wrap(label, tensors), recipients)
 
 
+def seal_with_spare(label: envelope.Label, tensors: Weights, recipients: Iterable[str]) -> bytes:
+    seed = secrets.token_bytes(32)
+    return seal(label, tensors | {SPARE_KEY: as_tensor(seed)}, [*recipients, SecretKey.from_seed(seed).recipient])
+
+
 def as_tensor(content: bytes) -> np.ndarray:
     return np.frombuffer(content, dtype=np.uint8)
-
-
-def pinning(connection: Connection) -> Fetch:
-    """Pins whatever it reads, so that each member's node keeps what that member relied on."""
-    recent: dict[Cid, bytes | None] = {}
-
-    def fetch(cid: Cid, limit: int, seconds: float | None) -> bytes:
-        blob = recent.get(cid)
-        if blob is None or len(blob) > limit:
-            try:
-                blob = connection.store.get(cid, limit, seconds)
-            except Tampered:  # this node's disk has spoilt its copy, and a peer may have a sound one
-                connection.store.erase([cid])
-                blob = connection.store.get(cid, limit, seconds)
-        if cid not in recent:
-            connection.store.pin(cid)
-            recent[cid] = blob if len(blob) <= _SMALL_BLOB_BYTES else None
-            if len(recent) > 2 * MAX_TRAINERS:
-                del recent[next(iter(recent))]
-        return blob
-
-    return fetch
 
 
 class TaskBlobs:
@@ -78,13 +63,18 @@ class TaskBlobs:
 
     @classmethod
     def of(cls, view: TaskView, secret: SecretKey | None = None) -> "TaskBlobs":
-        return cls(view, pinning(view.connection), secret)
+        return cls(view, RecentBlobs(view.connection), secret)
 
     def label(self, kind: str) -> envelope.Label:
         return {"kind": kind, "task": self._task.scope}
 
-    def update_label(self, round_number: int, sender: Address, base: bytes) -> envelope.Label:
-        return self.label("update") | {"round": round_number, "sender": sender, "base": base.hex()}
+    def update_label(self, round_number: int, sender: Address, base: bytes, is_step: bool = False) -> envelope.Label:
+        """A step holds only the change, which a trainer can give without having read the model."""
+        return self.label("step" if is_step else "update") | {
+            "round": round_number,
+            "sender": sender,
+            "base": base.hex(),
+        }
 
     @cached_property
     def spec(self) -> Spec:
@@ -92,18 +82,33 @@ class TaskBlobs:
 
     @cached_property
     def task_key(self) -> SecretKey:
-        approval = self._task.summary.approval
-        seed = self._open(approval.sealed_key, SEALED_KEY_BYTES, self.label("key"), self._own_keys)["seed"]
-        key = SecretKey.from_seed(seed.tobytes())
-        if key.recipient != approval.task_key:
+        key = SecretKey.from_seed(self.sealed_key()["seed"].tobytes())
+        if key.recipient != self._task.summary.approval.task_key:
             raise BadBlob(
                 "The sealed key is not the one for which trainers encrypt. The auditor must reject this task."
             )
         return key
 
     def verification_set(self) -> Weights:
-        cid = self._task.summary.approval.verification_set
-        return self._open(cid, MAX_BLOB_BYTES, self.label("verification set"), self._own_keys)
+        return self._for_judges(self._task.summary.approval.verification_set, MAX_BLOB_BYTES, "verification set")
+
+    def sealed_key(self) -> Weights:
+        return self._for_judges(self._task.summary.approval.sealed_key, SEALED_KEY_BYTES, "key")
+
+    def certification_copy(self) -> Weights:
+        return self._for_judges(self._task.summary.approval.certification_copy, MAX_BLOB_BYTES, "certification set")
+
+    def transcript(self, record: Round) -> Transcript | None:
+        """None for a round of release 0.1.0, or one with no scores."""
+        return (
+            Transcript.decode(self.fetch(record.scores.messages, MAX_TRANSCRIPT_BYTES, None)) if record.scores else None
+        )
+
+    def ballots(self, record: Round) -> dict[int, Verdict]:
+        """By verifier's seat."""
+        if not record.ballots and (transcript := self.transcript(record)):
+            record.ballots = transcript.verdicts
+        return record.ballots
 
     def findings(self) -> Findings | None:
         ending = self._task.history.last("Certified", "Rejected")
@@ -117,21 +122,21 @@ class TaskBlobs:
         parts = self._open(Cid(bytes.fromhex(findings.code or "")), MAX_BLOB_BYTES, self.label("code"), [self.task_key])
         return parts.pop("runtime").tobytes(), [parts[str(index)].tobytes() for index in range(len(parts))]
 
-    def model(self, wanted: bytes, on_roster: bool = False) -> Weights:
-        """From any copy that has this digest. A trainer, `on_roster`, reads with its own key."""
+    def model(self, wanted: bytes, as_trainer: bool = False) -> Weights:
+        """From any copy that has this digest. A trainer, `as_trainer`, reads with its own key."""
         if wanted in self._recent_models:
             return self._recent_models[wanted]
         failure: FedledgerError = MissingBlob(f"No copy of model {wanted.hex()} is on record.")
         for cid in self._task.history.copies(wanted):
             try:
-                return self.remember(self.model_copy(cid, wanted, on_roster), wanted)
+                return self.remember(self.model_copy(cid, wanted, as_trainer), wanted)
             except (BadBlob, MissingBlob) as error:
                 failure = error
         raise failure
 
-    def model_copy(self, cid: Cid, wanted: bytes, on_roster: bool = False, seconds: float | None = None) -> Weights:
+    def model_copy(self, cid: Cid, wanted: bytes, as_trainer: bool = False, seconds: float | None = None) -> Weights:
         weights = self._open(
-            cid, self.spec.blob_bytes, MODEL, self._own_keys if on_roster else [self.task_key], seconds
+            cid, self.spec.blob_bytes, MODEL, self._own_keys if as_trainer else [self.task_key], seconds
         )
         if digest(weights) != wanted:
             raise BadBlob(f"A copy of model {wanted.hex()} holds other weights.")
@@ -143,11 +148,16 @@ class TaskBlobs:
         return model
 
     def update(self, record: Round, seat: int, base: bytes, seconds: float | None = None) -> Weights:
-        label = self.update_label(record.number, self._task.summary.trainers[seat], base)
-        update = self._open(record.updates[seat].cid, self.spec.blob_bytes, label, [self.task_key], seconds)
-        if not same_layout(self.model(base), update):
+        offered, limit = record.updates[seat], self.spec.blob_bytes
+        if offered.size is not None and offered.size > limit:
+            raise BadBlob(f"An update is larger than the {limit:,} bytes that it can rightly take.")
+        plain = decrypt(self.fetch(offered.cid, limit, seconds), [self.task_key])
+        labels = partial(self.update_label, record.number, self._task.summary.trainers[seat], base)
+        is_step = plain.startswith(envelope.head(labels(is_step=True)))
+        tensors, model = envelope.unwrap(plain, labels(is_step)), self.model(base)
+        if not same_layout(model, tensors):
             raise BadBlob("An update's tensors are not those of the model.")
-        return update
+        return moved(model, dict.fromkeys(model, np.zeros(())), tensors) if is_step else tensors
 
     def readable_update(self, record: Round, seat: int, base: bytes, seconds: float | None = None) -> Weights | Reason:
         """The update, or why a verdict cannot judge it."""
@@ -166,6 +176,21 @@ class TaskBlobs:
         rule, total = self.spec.rule.version, record.verdict.total
         weights = {seat: weight_of(entry, total, rule) for seat, entry in record.entries().items()}
         return aggregate(model, ((w, self.update(record, seat, base)) for seat, w in weights.items() if w), rule)
+
+    def _for_judges(self, cid: Cid, limit: int, kind: str) -> Weights:
+        """Each such blob holds a spare key to itself, which any reader can share with a member that lacks one."""
+        sealed = self.fetch(cid, limit, None)
+        try:
+            plain = decrypt(sealed, self._own_keys)
+        except BadBlob:
+            plain = decrypt(sealed, [*self._own_keys, *self._shared_keys()])
+        return envelope.unwrap(plain, self.label(kind))
+
+    def _shared_keys(self) -> Iterator[SecretKey]:
+        for event in self._task.history.named("KeysShared"):
+            with suppress(BadBlob, MissingBlob):
+                seeds = self._open(event.args["cid"], SEALED_KEY_BYTES, self.label("spare keys"), self._own_keys)
+                yield from (SecretKey.from_seed(seed.tobytes()) for seed in seeds.values() if seed.nbytes == 32)
 
     def _open(
         self, cid: Cid, limit: int, label: envelope.Label, keys: list[SecretKey], seconds: float | None = None

@@ -3,35 +3,19 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from eth_utils.address import to_checksum_address
 from pydantic import Field, model_validator
 
 from fedledger.files import read_file, write_private
+from fedledger.hub.access import Access
 from fedledger.protocol import format1
+from fedledger.protocol.consortium_file import ConsortiumFile, InvitationFile
 from fedledger.protocol.errors import BadKey, NotAllowed, NotFound
 from fedledger.protocol.findings import Findings
 from fedledger.protocol.records import Digest, Record, parse
 from fedledger.protocol.task import DEFAULT_EPSILON, Address
-
-HexAddress = Annotated[str, Field(pattern="^0x[0-9a-fA-F]{40}$")]
-
-
-class ConsortiumFile(Record):
-    """What `auditor deploy` writes, and all that a new participant needs. The swarm key makes it confidential."""
-
-    format: int = 1
-    rpc_url: str
-    chain_id: int
-    consortium: HexAddress
-    tasks: HexAddress
-    registry: HexAddress
-    regression: HexAddress
-    deployed_block: int
-    confirmations: int = Field(default=0, ge=0)
-    ipfs_peers: tuple[str, ...] = ()
-    swarm_key: Digest
 
 
 class NodeConfig(Record):
@@ -97,13 +81,35 @@ class Home:
             raise BadKey(f"{self.path} has no key. Check `home`, or run `fedledger keys new`.")
         try:
             stored: dict[str, Any] = json.loads(self.key_file.read_bytes())
-            to_checksum_address(stored["address"])
+            to_checksum_address(stored["address"]), to_checksum_address(stored.get("member") or stored["address"])
         except (ValueError, KeyError, TypeError):
             raise BadKey(f"{self.key_file} is not an Ethereum keystore file. Restore it from a backup.") from None
         return stored
 
     def address(self) -> Address:
+        """By which the consortium knows this member: that of its first key."""
+        stored = self.stored_key()
+        return to_checksum_address(stored.get("member") or stored["address"])
+
+    def key_address(self) -> Address:
         return to_checksum_address(self.stored_key()["address"])
+
+    @property
+    def access_file(self) -> Path:
+        return self.path / "access.json"
+
+    def access(self) -> Access:
+        if not self.access_file.exists():
+            raise BadKey(
+                f"{self.path} has no access to the hubs yet. Any command that opens its key gives it that, such as "
+                "`register` or `fedledger doctor`."
+            )
+        return parse(Access, self.access_file.read_bytes(), str(self.access_file))
+
+    @property
+    def node_url_file(self) -> Path:
+        """The URL of this home's own node. It may hold a provider's key, so it is in no file for members."""
+        return self.path / "node-url"
 
     def address_if_any(self) -> Address | None:
         return self.address() if self.key_file.exists() else None
@@ -114,14 +120,14 @@ class Home:
                 f"{self.path} belongs to no consortium yet. Check `home`, or run `fedledger demo`, `simulate`, "
                 "`auditor deploy` or `register` first."
             )
-        return read_consortium(self.consortium_file)
+        return read_consortium(self.consortium_file).without_secret()
 
     def adopt(self, consortium: ConsortiumFile) -> None:
-        """A newer file of the same consortium may change its node and peers."""
-        if self.consortium_file.exists():
-            known = self.consortium()
-            if (known.chain_id, known.tasks) != (consortium.chain_id, consortium.tasks):
-                raise NotAllowed(f"{self.path} already belongs to another consortium. Use another `home`.")
+        """A newer file of the same consortium may change its node and hubs."""
+        if self.consortium_file.exists() and not consortium.follows(self.consortium()):
+            raise NotAllowed(
+                f"{self.path} belongs to another consortium, or to this one's upgrade. Use another `home`."
+            )
         write_private(self.consortium_file, consortium.model_dump_json(indent=1))
 
     def node_config(self, task: int) -> NodeConfig:
@@ -132,5 +138,5 @@ class Home:
         write_private(self.task_directory(task) / "local.json", node.model_dump_json(indent=1))
 
 
-def read_consortium(path: Path) -> ConsortiumFile:
-    return parse(ConsortiumFile, read_file(path).decode("utf-8-sig", errors="replace"), str(path))
+def read_consortium(path: Path) -> InvitationFile:
+    return parse(InvitationFile, read_file(path).decode("utf-8-sig", errors="replace"), str(path))

@@ -1,16 +1,20 @@
 """The privacy of a task's model, which also holds what the tasks before it learnt."""
 
+from collections.abc import Iterator
+
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.view import TaskView
 
 
+def predecessors(view: TaskView) -> Iterator[TaskView]:
+    """The task from whose model this one starts, and so on back."""
+    while (earlier := TaskBlobs(view, view.connection.store.get).spec.predecessor) and 0 < earlier < view.id:
+        yield (view := TaskView(view.connection, earlier))
+
+
 def privacy_of(view: TaskView) -> str:
-    budgets = {view.id: view.summary.terms.epsilon / 1000}
-    link = view
-    while (earlier := TaskBlobs(link, view.connection.store.get).spec.predecessor) and 0 < earlier < link.id:
-        link = TaskView(view.connection, earlier)
-        budgets[earlier] = link.summary.terms.epsilon / 1000
-    own = budgets.pop(view.id)
+    budgets = {earlier.id: earlier.summary.terms.epsilon / 1000 for earlier in predecessors(view)}
+    own = view.summary.terms.epsilon / 1000
     if not own:
         return (
             "No noise is added. Whoever reads an update or the model may learn who is in a file, and even whole rows."

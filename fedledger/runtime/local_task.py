@@ -13,7 +13,7 @@ from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import Weights, sketch
 from fedledger.protocol.errors import UnsupportedModel
 from fedledger.protocol.findings import Point
-from fedledger.protocol.history import History
+from fedledger.protocol.history import History, Round
 from fedledger.protocol.task import Terms
 from fedledger.protocol.verdict import Reason, Verdict
 from fedledger.rules import rule_of
@@ -46,7 +46,8 @@ class LocalTask:
 
     @cached_property
     def verification(self) -> Dataset:
-        return Dataset(**self.blobs.verification_set())
+        tensors = self.blobs.verification_set()
+        return Dataset(tensors["features"], tensors["targets"])
 
     @cached_property
     def rule(self) -> Rule:
@@ -60,13 +61,14 @@ class LocalTask:
         return TrainConfig(self.blobs.spec.recipe, round_number, self.terms.rounds, self.blobs.spec.seed)
 
     def verdict(
-        self, history: History, round_number: int, updates: Iterable[Weights | Reason], slack: float = 1
+        self, history: History, record: Round, updates: Iterable[Weights | Reason], slack: float = 1
     ) -> Verdict:
         # Read before any update, so that trouble with these is never blamed on a trainer.
-        base, before = history.base_of(round_number), history.model_before(round_number - 1)
+        number = record.number
+        base, before = history.base_of(number), history.model_before(number - 1)
         previous, model, _ = self.blobs.model(before) if before else None, self.blobs.model(base), self.blobs.task_key
-        pasts = [history.past(seat, round_number) for seat in history.round(round_number).updates]
-        return self.judge.verdict(model, previous, updates, self.train_config(round_number), slack, pasts)
+        pasts = [history.past(seat, number) for seat in record.updates]
+        return self.judge.verdict(model, previous, updates, self.train_config(number), slack, pasts)
 
     def measure(self, round_number: int, model: Weights) -> Point:
         rows, schema = self.verification, self.blobs.spec.data

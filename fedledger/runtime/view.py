@@ -1,79 +1,72 @@
 """One task as the chain shows it now, read incrementally."""
 
-from collections.abc import Collection
 from functools import cached_property
 
-from fedledger.contracts.binding import Contract
-from fedledger.contracts.governance import Tasks
+from fedledger.contracts.feed import EventFeed
+from fedledger.contracts.governance import Ledger, Tasks
 from fedledger.protocol.errors import NotAllowed, NotFound, Unavailable
 from fedledger.protocol.history import History, Round
-from fedledger.protocol.task import Address, Member, Phase, Policy, Role, Summary, seats
+from fedledger.protocol.task import NO_ADDRESS, Address, Member, Phase, Policy, Role, Step, Summary
+from fedledger.protocol.transcript import hash_of
+from fedledger.protocol.units import Currency
 from fedledger.runtime.connection import Connection
 
-_REORGANISATION_DEPTH = 64  # a proposal that is mined again may land in an earlier block
+_REORGANISATION_SECONDS = 3600  # a proposal that is mined again may land in an earlier block
 
-
-class EventFeed:
-    """A contract's events, fetched once each, and afresh after a reorganisation."""
-
-    def __init__(self, first_block: int, subject: int | None = None, names: Collection[str] = ()) -> None:
-        self._first, self._subject, self._names = max(0, first_block), subject, names
-        self._history = History()
-        self._tip: tuple[int, str] | None = None
-
-    def read(self, contract: Contract) -> History:
-        latest = contract.chain.block()
-        number = int(latest["number"], 16)
-        known_number, known_hash = self._tip or (self._first - 1, None)
-        if latest["hash"] == known_hash:
-            return self._history
-        extends = contract.chain.is_embedded or known_hash in (None, latest["parentHash"])
-        if not extends and known_hash != contract.chain.block(known_number).get("hash"):
-            self._history, self._tip, known_number = History(), None, self._first - 1
-        for event in contract.events(known_number + 1, number, self._subject, self._names):
-            self._history.add(event)
-        self._tip = number, latest["hash"]
-        return self._history
+Seat = tuple[Role, int]
 
 
 class TaskView:
-    def __init__(self, connection: Connection, task: int | None = None, events: Collection[str] = ()) -> None:
-        """By default the latest task, and all its events."""
+    def __init__(self, connection: Connection, task: int | None = None) -> None:
+        """By default the latest task."""
         self.connection = connection
-        self.id = self.tasks.task_count() if task is None else task
+        self.id = connection.ledger.tasks.task_count() if task is None else task
         if task is None and not self.id:
             raise NotFound("This consortium has no task yet. An owner makes one with `coordinator propose`.")
-        self.progress, self.time = self.tasks.state(self.id)
         self._summary: Summary | None = None
         self._history: History | None = None
-        self._feed = EventFeed(self.summary.proposed_block - _REORGANISATION_DEPTH, self.id, events)
+        self._signers: dict[Address, Seat] | None = None
+        self._read_state()
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.connection.ledgers.of(self.id)[0]
 
     @property
     def tasks(self) -> Tasks:
-        return self.connection.ledger.tasks
+        return self.ledger.tasks
+
+    @property
+    def currency(self) -> Currency:
+        return self.connection.currency if self.ledger.version > 1 else Currency()
 
     @property
     def scope(self) -> str:
-        return scope_of(self.connection.consortium.chain_id, self.connection.consortium.tasks, self.id)
+        return scope_of(self.connection.consortium.chain_id, self.tasks.address, self.id)
 
-    def refresh(self) -> None:
-        before = self.progress
-        self.progress, self.time = self.tasks.state(self.id)
+    @property
+    def step(self) -> Step:
+        return self.progress.step(self.id)
+
+    @cached_property
+    def first_block(self) -> int:
+        moment = self.summary.proposed_at - _REORGANISATION_SECONDS
+        return self.ledger.chain.block_before(moment, self.connection.ledgers.of(self.id)[1])
+
+    def refresh(self, afresh: bool = False) -> None:
+        """`afresh` forgets what was read before, which a lagging node or a restored host may have made wrong."""
+        before = self.progress.phase.is_training, self.progress.eligible, self.revision
+        self._read_state()
         self._history = None
-        # While training runs, only a trainer's arrival changes what roles read from the summary.
-        seated = (before.enrolled, before.roster) == (self.progress.enrolled, self.progress.roster)
-        if not (seated and before.phase >= Phase.TRAIN and self.progress.phase <= Phase.AGGREGATE):
-            self._summary = None
-
-    def wait(self, each_phase: bool = True) -> None:
-        """For a few seconds at most. An idle chain's clock stands still, so then the pending block gives the time."""
-        before = self.progress
-        # The last round ends without a new number.
-        by_round = not each_phase and 0 < before.round < self.summary.terms.rounds and before.phase < Phase.REVIEW
-        self.tasks.watch(self.id, before, ("round",) if by_round else ("phase", "round", "posted"))
-        self.refresh()
-        if self.progress == before:
-            self.time = self.tasks.clock()
+        # While training runs, only a trainer's arrival or a member's new key changes what roles read of the members.
+        if (
+            afresh
+            or not before[0]
+            or before != (self.progress.phase.is_training, self.progress.eligible, self.revision)
+        ):
+            self._summary = self._signers = None
+        if afresh:
+            self._feed.forget()
 
     @property
     def summary(self) -> Summary:
@@ -85,17 +78,24 @@ class TaskView:
         self._history = self._history or self._feed.read(self.tasks)
         return self._history
 
+    @property
+    def signers(self) -> dict[Address, Seat]:
+        """The members that are not suspended, by their present keys."""
+        if self._signers is None:
+            seats = seats_of(self.summary)
+            keys = self.ledger.consortium.keys_of(list(seats))
+            self._signers = {key: seat for key, seat in zip(keys, seats.values(), strict=True) if key != NO_ADDRESS}
+        return self._signers
+
     @cached_property
     def policy(self) -> Policy:
-        return self.connection.ledger.consortium.policy(self.summary.policy_version)
+        return self.ledger.consortium.policy(self.summary.policy_version)
 
     def judged_round(self, number: int) -> Round:
-        """A round whose training has closed. Acting on logs that lag behind the state would give a wrong model."""
+        """A round that has its scores. Acting on logs that lag behind the state would give a wrong model."""
         record, now = self.history.round(number), self.progress
-        if number != now.round or now.phase > Phase.AGGREGATE:
-            return record
-        lacks_verdict = now.phase == Phase.AGGREGATE and now.scored != bool(record.verdict)
-        if lacks_verdict or (number and list(record.updates) != seats(now.submitted)):
+        is_current = number and number == now.round and now.phase == Phase.AGGREGATE
+        if is_current and (not record.scores or hash_of(record.scores) != now.scores_hash):
             raise Unavailable("The node's logs and its state disagree, as they do during a reorganisation.")
         return record
 
@@ -110,10 +110,25 @@ class TaskView:
             )
         return member
 
+    @cached_property
+    def _feed(self) -> EventFeed:
+        return EventFeed(self.first_block, self.id)
+
+    def _read_state(self) -> None:
+        state = self.tasks.state(self.id)
+        self.progress, self.revision, self.time = state.progress, state.revision, state.time
+        if self.ledger.version > 1:
+            self.connection.note_revision(state.revision)
+
+
+def seats_of(summary: Summary) -> dict[Address, Seat]:
+    roles = {Role.OWNER: (summary.owner,), Role.TRAINER: summary.trainers, Role.VERIFIER: summary.verifiers}
+    return {account: (role, seat) for role, accounts in roles.items() for seat, account in enumerate(accounts)}
+
 
 def latest_task_of(connection: Connection, account: Address) -> int | None:
-    tasks = connection.ledger.tasks
-    return next((task for task in range(tasks.task_count(), 0, -1) if tasks.member(task, account).role), None)
+    numbers = range(connection.ledger.tasks.task_count(), 0, -1)
+    return next((task for task in numbers if connection.ledgers.of(task)[0].tasks.member(task, account).role), None)
 
 
 def scope_of(chain_id: int, tasks: Address, task: int) -> str:

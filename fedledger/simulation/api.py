@@ -22,7 +22,7 @@ from fedledger.arguments import (
 )
 from fedledger.progress import OnProgress, notify, reporting_to
 from fedledger.protocol.errors import BadOption
-from fedledger.protocol.task import DEFAULT_EPSILON, MAX_TRAINERS
+from fedledger.protocol.task import AMOUNTS, DEFAULT_EPSILON, MAX_TRAINERS
 from fedledger.simulation.kinds import FAULTS, MISSES_DEADLINES
 from fedledger.simulation.launching import start_launcher
 
@@ -59,6 +59,7 @@ def simulate(
     faulty: Names | Mapping[str, int] | None = None,
     group: str | None = None,
     epsilon: float | str | None = DEFAULT_EPSILON,
+    unpaid: bool = False,
     seed: int = 0,
     hidden: Sequence[int] | None = None,
     rule: int | None = None,
@@ -95,6 +96,7 @@ def simulate(
         faulty: Faulty parties to add, as {"flip": 2} or ["flip:2"]. `fedledger.FAULTS` lists the kinds.
         group: The column across whose groups the auditor compares quality.
         epsilon: Each trainer's privacy budget. None, or "none", adds no noise, to which the trainers then consent.
+        unpaid: Whether to have no rewards and no stakes.
         seed: It fixes the split, the initial model and the noise.
         hidden: The widths of an MLP's layers. By default one of 32.
         rule: The version of the scoring rule. By default the current one.
@@ -133,7 +135,8 @@ def simulate(
         "hidden": hidden, "rule": rule, "classes": classes,
         "node": {"code": absolute(code), "client_app": client_app, "flower_config": dict(flower_config or {}),
                  "client_directory": Path.cwd() if client_app else None},
-        "offer": {"rounds": rounds, "verifiers": verifiers, "epsilon": budget, "phase_seconds": phase_seconds},
+        "offer": {"rounds": rounds, "verifiers": verifiers, "epsilon": budget, "phase_seconds": phase_seconds,
+                  "wait_seconds": phase_seconds} | dict.fromkeys(AMOUNTS if unpaid else (), 0),
         "faults": faults, "seed": seed, "baselines": baselines,
         "min_quality": min_quality, "min_robustness": min_robustness, "max_group_gap": max_group_gap,
     }  # fmt: skip

@@ -22,7 +22,7 @@ LEARNING_FAULTS = {
     "nan": "sends numbers that are not finite",
 }
 BLOB_FAULTS = {
-    "missing": "logs a CID that nobody holds",
+    "missing": "names a CID that nobody holds",
     "oversized": "sends a blob larger than any update",
     "truncated": "sends half a blob",
     "undecryptable": "encrypts for another key",
@@ -34,7 +34,7 @@ VERIFIER_FAULTS = {
     "verifier-inflate": "gives the last trainer the whole score",
     "verifier-silent": "stakes, and never acts",
 }
-OWNER_FAULTS = {"owner-wrong": "posts a wrong aggregate", "owner-absent": "walks away once training starts"}
+OWNER_FAULTS = {"owner-wrong": "offers a wrong aggregate", "owner-absent": "walks away once training starts"}
 FAULTS = TRAINER_FAULTS | VERIFIER_FAULTS | OWNER_FAULTS
 
 MISSES_DEADLINES = frozenset({"missing", "silent", "verifier-silent", "owner-absent"})

@@ -23,7 +23,9 @@ from fedledger.protocol.errors import FedledgerError
 from fedledger.protocol.task import Role
 from fedledger.runtime.connection import connect
 from fedledger.runtime.home import Home
+from fedledger.runtime.hosting import IPFS_URL_VARIABLE
 from fedledger.runtime.keys import development_keys
+from fedledger.runtime.ledgers import RPC_URL_VARIABLE
 from fedledger.simulation.plan import Party, Run
 from fedledger.simulation.steps import Steps
 
@@ -65,7 +67,8 @@ def main(orders_file: Path) -> None:
     while not orders_file.exists():
         time.sleep(0.01)
     orders = json.loads(orders_file.read_text())
-    os.environ.update(orders["environment"])
+    for name in (RPC_URL_VARIABLE, IPFS_URL_VARIABLE):  # they would lead the parties out of the simulation
+        os.environ.pop(name, None)
     run = Run(Home(Path(orders["home"])), Path(orders["run"]))
     if run.plan.task.terms.epsilon:
         import fedledger.models.privacy  # noqa: F401

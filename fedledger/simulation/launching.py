@@ -20,8 +20,8 @@ class Launcher:
     home: Path
     _orders: Path
 
-    def go(self, run: Path, environment: dict[str, str]) -> None:
-        orders = {"home": str(self.home.absolute()), "run": str(run.absolute()), "environment": environment}
+    def go(self, run: Path) -> None:
+        orders = {"home": str(self.home.absolute()), "run": str(run.absolute())}
         write_private(self._orders, json.dumps(orders))
 
 

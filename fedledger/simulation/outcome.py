@@ -118,7 +118,7 @@ class Simulation:
 
 def outcome_of(run: Run, view: TaskView, seconds: dict[int, float], to_ask: Path | None) -> Simulation:
     """`to_ask` is a table about whose first row the contract is asked."""
-    ledger, books = view.connection.ledger, accounts(view.history, view.summary)
+    ledger, books = view.ledger, accounts(view.history, view.summary)
     findings, contract = TaskBlobs.of(view).findings(), ledger.registry.published(view.id)
 
     def parties(role: Role) -> list[PartyOutcome]:
@@ -155,7 +155,7 @@ def outcome_of(run: Run, view: TaskView, seconds: dict[int, float], to_ask: Path
 
 
 def _round(view: TaskView, record: Round, seconds: dict[int, float]) -> RoundOutcome:
-    chain = view.connection.ledger.chain
+    chain = view.ledger.chain
     receipts = [receipt for receipt in map(chain.receipt, record.transactions) if receipt]
     blocks = [receipt.block for receipt in receipts]
     # A round that an earlier, interrupted run watched has only its blocks' whole seconds.
@@ -167,7 +167,7 @@ def _round(view: TaskView, record: Round, seconds: dict[int, float]) -> RoundOut
 
 
 def _time(view: TaskView, block: int) -> int:
-    return int(view.connection.ledger.chain.block(block)["timestamp"], 16)
+    return int(view.ledger.chain.block(block)["timestamp"], 16)
 
 
 def _reason(run: Run, view: TaskView) -> str:

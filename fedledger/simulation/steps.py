@@ -8,7 +8,7 @@ import safetensors.numpy
 from fedledger.auditor.approval import approve
 from fedledger.auditor.loop import DecidingAuditorLoop
 from fedledger.coordinator.loop import OwnerLoop
-from fedledger.coordinator.proposing import propose
+from fedledger.coordinator.proposing import draft
 from fedledger.coordinator.publishing import certified_weights, publish
 from fedledger.files import write_private
 from fedledger.participant import membership
@@ -36,7 +36,9 @@ class Steps:
 
     def register(self) -> None:
         assert self._party
-        membership.register(self._connection, self._keys, self._party.name, self._party.role)
+        # Each run has new keys, and a consortium's names are unique.
+        name = self._party.name + f", run {self._run.directory.name}" * (self._run.directory.name != "1")
+        membership.register(self._connection, self._keys, name, self._party.role)
 
     def admit(self) -> None:
         consortium, request, terms = self._connection.ledger.consortium, self._plan.request, self._plan.task.terms
@@ -59,7 +61,9 @@ class Steps:
 
     def propose(self) -> None:
         if not self._task():
-            propose(self._connection, self._keys, self._plan.task, self._plan.request.node.code)
+            task, panel = self._plan.task, tuple(map(self._address, self._plan.with_role(Role.VERIFIER)))
+            task = task.model_copy(update={"terms": task.terms.model_copy(update={"panel": panel})})
+            draft(self._connection, self._keys, task, self._plan.request.node.code).propose(self._keys)
 
     def approve(self) -> None:
         if (view := self._view()).progress.phase == Phase.PROPOSED:

@@ -13,6 +13,10 @@ from fedledger.auditor.sources import sealed_holdout
 from fedledger.protocol.aggregation import digest
 from fedledger.protocol.errors import BadInput, CheckFailed
 from fedledger.protocol.history import History
+from fedledger.protocol.messages import Ballot, Kind, Message, model_body
+from fedledger.protocol.signatures import Domain
+from fedledger.protocol.task import Model, Step
+from fedledger.protocol.transcript import Transcript, hash_of
 from fedledger.protocol.verdict import Verdict
 from fedledger.runtime.blobs import MODEL, TaskBlobs, seal
 from fedledger.runtime.connection import connect
@@ -28,7 +32,9 @@ class Scene:
         self.store, self.keys = connection.store, development_keys(connection.home)
         self.evidence = collect(TaskView(connection))
         self.events, self.replaced = list(self.evidence.history.events), {}
-        self.holdout = sealed_holdout(connection.home, self.evidence)
+        self.domain = Domain(self.evidence.chain_id, self.evidence.rounds)
+        self.parties = connection.home.path / "simulations" / "1"
+        self.holdout = sealed_holdout(TaskView(connection), self.keys)
 
     def edit(self, name, change, **where):
         chosen = [
@@ -39,6 +45,26 @@ class Scene:
             event = self.events.pop(index)
             if change:
                 self.events.insert(index, replace(event, args=event.args | change(event.args)))
+
+    def signed(self, seat, kind, step, body):
+        """By a verifier's real key."""
+        key = development_keys(Home(self.parties / f"verifier-{seat + 1}")).account.key
+        return Message(kind, step, body).signed(self.domain, key)
+
+    def transcript(self, number):
+        return TaskBlobs(self.evidence, self.fetch).transcript(self.evidence.history.round(number))
+
+    def settle(self, number, scores):
+        """As if all the verifiers had signed these scores, and then the round's model."""
+        step = Step(1, number, self.evidence.history.base_of(number))
+        signatures = [self.signed(seat, Kind.SCORES, step, hash_of(scores)).signature for seat in range(3)]
+        self.edit("Settled", lambda args: {"scores": scores, "signatures": signatures}, round=number)
+        self.edit("Merged", lambda args: self.endorsed(number, scores, args["model"]), round=number)
+
+    def endorsed(self, number, scores, model):
+        step = Step(1, number, hash_of(scores))
+        signatures = [self.signed(seat, Kind.MODEL, step, model_body(model)).signature for seat in range(3)]
+        return {"model": model, "signatures": signatures}
 
     def fetch(self, cid, limit, seconds):
         if cid not in self.replaced:
@@ -63,12 +89,20 @@ def failing(checks, how="failed"):
     return [check.number for check in checks if check.outcome == how]
 
 
-def with_scores_swapped(args):
-    verdict = Verdict.from_words(args["verdict"], 5)
-    ranked = sorted(range(5), key=lambda index: verdict.entries[index].score)
-    entries = list(verdict.entries)
-    entries[ranked[1]], entries[ranked[-1]] = entries[ranked[-1]], entries[ranked[1]]
-    return {"verdict": Verdict(verdict.keep, tuple(entries)).words()}
+def colluded_on(scene, number):
+    """The round's messages, had every verifier moved part of one clinic's pay to another."""
+    honest = scene.transcript(number)
+    verdict, step = next(iter(honest.verdicts.values())), honest.updates[0].step
+    entries = [
+        replace(entry, score=entry.score + shift)
+        for entry, shift in zip(verdict.entries, (600, -600, 0, 0, 0), strict=True)
+    ]
+    ballot = Ballot(bytes(32), 0b111, Verdict(verdict.keep, tuple(entries)))
+    return Transcript(
+        honest.updates,
+        {s: scene.signed(s, Kind.COMMITMENT, step, ballot.commitment(s, honest.listing).body()) for s in range(3)},
+        {s: scene.signed(s, Kind.BALLOT, step, ballot.body(honest.listing)) for s in range(3)},
+    )
 
 
 def test_an_honest_record_passes_every_check(scene):
@@ -92,12 +126,28 @@ def test_a_tampered_blob_is_told_from_an_unavailable_one(scene):
 
 
 def test_ballots_that_do_not_give_the_agreed_scores(scene):
-    scene.edit("Revealed", with_scores_swapped, round=2)
+    other = scene.store.put(colluded_on(scene, 2).encode())
+    scene.settle(2, replace(scene.evidence.history.round(2).scores, messages=other))
     assert failing(scene.audit()) == [3]
 
 
-def test_a_model_without_a_majority(scene):
-    scene.edit("Endorsed", None, round=4, seat=next(iter(scene.evidence.history.round(4).endorsements)))
+@pytest.mark.parametrize("part", ["updates", "commitments", "ballots"])
+def test_a_message_that_its_sender_did_not_sign(scene, part):
+    messages = getattr(transcript := scene.transcript(2), part)
+    messages[1] = messages[1].signed(scene.domain, scene.keys.account.key)
+    scene.settle(2, replace(scene.evidence.history.round(2).scores, messages=scene.store.put(transcript.encode())))
+    assert failing(checks := scene.audit()) == [3]
+    assert "is not signed by the member" in checks[2].problems[0].cause
+
+
+def test_scores_without_a_majority(scene):
+    scene.edit("Settled", lambda args: {"signatures": args["signatures"][:1] * 2}, round=4)
+    assert failing(scene.audit()) == [3]
+
+
+@pytest.mark.parametrize("change", [lambda args: {"endorsers": 1}, lambda args: {"signatures": args["signatures"][:1]}])
+def test_a_model_without_a_majority(scene, change):
+    scene.edit("Merged", change, round=4)
     assert failing(scene.audit()) == [4]
 
 
@@ -115,21 +165,21 @@ def test_a_wei_too_many(scene, event, field):
 
 def test_an_endorsed_model_that_is_one_bit_off(scene):
     evidence = scene.evidence
-    model = TaskBlobs(evidence, scene.fetch, scene.keys.secret).model(evidence.history.round(5).digest)
+    model = TaskBlobs(evidence, scene.fetch, scene.keys.secret).model(evidence.history.round(10).digest)
     model["layers.0.bias"] = model["layers.0.bias"].copy()
     model["layers.0.bias"].view("u4")[0] ^= 1
-    claim = {"digest": digest(model), "cid": scene.store.put(seal(MODEL, model, [evidence.summary.approval.task_key]))}
-    for name in ("Posted", "Endorsed", "RoundEnded"):
-        scene.edit(name, lambda args: claim, round=5)
+    wrong = Model(digest(model), scene.store.put(seal(MODEL, model, [evidence.summary.approval.task_key])))
+    scene.edit("Merged", lambda args: scene.endorsed(10, evidence.history.round(10).scores, wrong), round=10)
+    scene.edit("RoundEnded", lambda args: {"digest": wrong.digest}, round=10)
     checks = scene.audit()
     assert failing(checks)[0] == 7
-    assert checks[6].problems[0].round == 5
+    assert checks[6].problems[0].round == 10
     assert "Verifier" in checks[6].problems[0].party
 
 
 def test_scores_on_which_all_verifiers_colluded(scene):
-    for name in ("Revealed", "Scored"):
-        scene.edit(name, with_scores_swapped, round=2)
+    transcript = colluded_on(scene, 2)
+    scene.settle(2, transcript.scores(2, scene.store.put(transcript.encode())))
     checks = scene.audit()
     assert checks[2].outcome == "passed"
     assert [(problem.round, problem.party.count("Verifier")) for problem in checks[7].problems] == [(2, 3)]
@@ -172,7 +222,7 @@ def test_a_bundle_is_checked_with_the_key_alone(demo, exported, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["key.json"]
     with zipfile.ZipFile(exported) as archive:
         clear = [name for name in archive.namelist() if not archive.read(name).startswith(b"age-encryption.org/v1")]
-    assert len(clear) == 3, "the evidence, the spec and the auditor's report"
+    assert len(clear) == 3 + 10, "the evidence, the spec, the auditor's report, and each round's signed messages"
 
 
 def test_any_changed_or_missing_byte_of_a_bundle_fails(exported, tmp_path):
@@ -191,17 +241,14 @@ def test_a_bundle_from_another_signer_or_of_a_newer_format_is_refused(demo, expo
     with pytest.raises(CheckFailed, match="name it with `signer`"):
         call("auditor", "audit", "--bundle", exported, "--home", tmp_path / "stranger")
     (newer := tmp_path / "newer.zip").write_bytes(
-        exported.read_bytes().replace(b"fedledger-bundle 1", b"fedledger-bundle 2")
+        exported.read_bytes().replace(b"fedledger-bundle 2", b"fedledger-bundle 3")
     )
     bundle.sign(newer, development_keys(Home(demo.home)))
-    with pytest.raises(BadInput, match="format version 2"):
+    with pytest.raises(BadInput, match="format version 3"):
         call("auditor", "audit", "--bundle", newer, "--home", demo.home)
 
 
-def test_updates_unpinned_on_request_are_reported_as_such(demo, exported, monkeypatch):
-    with connect(Home(demo.home)) as connection:
-        monkeypatch.setenv("FEDLEDGER_IPFS_URL", connection.own_network().ipfs_url)
-        monkeypatch.setenv("FEDLEDGER_RPC_URL", connection.own_network().rpc_url)
+def test_updates_unpinned_on_request_are_reported_as_such(demo, exported):
     assert call_json("trainer", "erase", "--home", demo.home / "simulations/1/trainer-5")["unpinned"] == 3
     result = call_json("auditor", "audit", "--home", demo.home)
     assert result["passed"]

@@ -10,7 +10,7 @@ from fedledger.protocol.units import ETHER
 from fedledger.runtime.home import Home
 from fedledger.runtime.keys import development_keys
 from fedledger.storage.ipfs import MissingBlob
-from tests.commands import call_json, eventually
+from tests.commands import eventually
 from tests.consortium import Consortium
 
 
@@ -34,21 +34,6 @@ def test_a_rejected_proposal_returns_all_the_money(consortium):
     consortium.do("auditor", "reject", "--task", task, "--reason", "No legal basis.")
     assert consortium.do("owner", "status")["phase"] == "rejected"
     assert consortium.do("owner", "withdraw")["withdrawn"] == ETHER + 2 * 55 * 10**15
-
-
-def test_an_appointed_auditor_may_act_until_it_is_removed(consortium):
-    def change_the_policy():
-        flags = ("--min-reputation", -100, "--home", consortium.root / "verifier-0")
-        return call_json("auditor", "policy", *flags)["min_reputation"]
-
-    address = consortium.addresses["verifier-0"]
-    consortium.do("auditor", "appoint", address)
-    assert change_the_policy() == -100
-    consortium.do("auditor", "appoint", address, "--remove")
-    with pytest.raises(Reverted, match="is not an auditor"):
-        change_the_policy()
-    with pytest.raises(Reverted, match="last auditor"):
-        consortium.do("auditor", "appoint", consortium.addresses["auditor"], "--remove")
 
 
 def test_after_a_halt_the_innocent_are_cleared_the_guilty_slashed_and_updates_erased(consortium):
@@ -78,7 +63,7 @@ def test_after_a_halt_the_innocent_are_cleared_the_guilty_slashed_and_updates_er
     assert consortium.do(guilty, "withdraw")["withdrawn"] == earned[guilty]
     assert consortium.connection.ledger.chain.balance(consortium.treasury) == ETHER
 
-    # The request alone, as the other members see it: `erase` would already empty the node that all share here.
+    # The request alone, as the other members see it: `erase` would already empty the hub.
     view.tasks.request_erasure(view.id).send(development_keys(Home(consortium.root / leaving)).account)
     view.refresh()
     kept, erased = (view.history.round(1).updates[seat].cid for seat in (0, 2))

@@ -1,12 +1,13 @@
-"""The contracts and `protocol/` must agree on every tally, payment and punishment."""
+"""The contracts and `protocol/` must agree on every signature, payment and punishment."""
 
 import random
 
 import pytest
 
 from fedledger.protocol.task import Standing, seats
+from fedledger.protocol.transcript import verdict_of
 from fedledger.protocol.units import WHOLE
-from fedledger.protocol.verdict import Entry, Reason, Verdict, is_far, is_flagged, strikes_after, tally
+from fedledger.protocol.verdict import Entry, Reason, Verdict, is_far, is_flagged, made_whole, strikes_after, tally
 from tests.task_driver import TaskDriver
 
 COMMON = [Reason.ACCEPTED] * 12 + [Reason.HARMFUL] * 6 + list(Reason)
@@ -22,7 +23,7 @@ def ballots_for(rng, updates, verifiers):
             Entry(
                 min(16_383, score + rng.randint(0, spread)),
                 clip,
-                rng.randrange(16) if rng.random() < dissent else reason,
+                rng.choice(list(Reason)) if rng.random() < dissent else reason,
             )
             for score, clip, reason in truth
         )
@@ -31,30 +32,25 @@ def ballots_for(rng, updates, verifiers):
     return [ballot() for _ in range(verifiers)]
 
 
-@pytest.mark.parametrize(("seed", "trainers", "verifiers"), [(0, 9, 3), (1, 17, 4), (2, 12, 5), (3, 24, 7)])
+@pytest.mark.parametrize(("seed", "trainers", "verifiers"), [(0, 11, 3), (1, 17, 4), (2, 12, 5), (3, 24, 7)])
 def test_random_rounds(chain, seed, trainers, verifiers):
     rng, driver = random.Random(seed), TaskDriver(chain, trainers, verifiers, rounds=5)
     strikes, earned, flagged, fees = [0] * trainers, [0] * trainers, set(), [0] * verifiers
     for _ in range(5):
-        roster = seats(driver.progress.roster)
+        roster = seats(driver.progress.enrolled)
         assert roster == [seat for seat in range(trainers) if seat not in flagged]
-        if len(roster) < 3:
-            break
         ballots = ballots_for(rng, len(roster), verifiers)
-        (scored,) = (
-            event
-            for receipt in driver.round(ballots)
-            for event in driver.tasks.emitted(receipt)
-            if event.name == "Scored"
-        )
-        agreed = tally(ballots, verifiers // 2 + 1)
-        assert Verdict.from_words(scored.args["verdict"], len(roster)) == agreed
+        agreed = made_whole(tally(ballots, verifiers // 2 + 1))
+        if sum(entry.reason not in (Reason.UNAVAILABLE, Reason.MALFORMED) for entry in agreed.entries) < 3:
+            break
+        settled = driver.tasks.emitted(driver.round(ballots)[0])[0]
+        assert verdict_of(settled.args["scores"]) == agreed
+
         for seat, ballot in enumerate(ballots):
-            fees[seat] += driver.terms.verifier_fee * (not is_far(ballot, agreed))
+            fees[seat] += driver.terms.verifier_fee * (not is_far(made_whole(ballot), agreed))
         for seat, entry, pay in zip(roster, agreed.entries, agreed.pay(driver.terms.round_reward), strict=True):
             strikes[seat], earned[seat] = strikes_after(strikes[seat], entry.reason), earned[seat] + pay
             flagged |= {seat} if is_flagged(strikes[seat], entry.reason) else set()
-
         members = [driver.tasks.member(driver.task, account.address) for account in driver.trainers]
         assert [(member.strikes, member.earned) for member in members] == list(zip(strikes, earned, strict=True))
         assert {member.seat for member in members if member.standing == Standing.PUNISHED} == flagged

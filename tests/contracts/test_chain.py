@@ -7,34 +7,35 @@ from eth_account import Account
 from web3 import HTTPProvider
 
 from fedledger.contracts.chain import Chain
+from fedledger.contracts.feed import EventFeed
 from fedledger.contracts.governance import Consortium
-from fedledger.network.anvil import run_anvil
+from fedledger.contracts.sending import Sender
 from fedledger.protocol.errors import BadInput, Reverted, Unavailable
 from fedledger.protocol.units import ETHER
-from fedledger.runtime.view import EventFeed
 from tests.commands import eventually
+from tests.nodes import run_anvil
 from tests.task_driver import TaskDriver, funded
 
 
 @pytest.fixture
 def own_node(tmp_path):
-    with run_anvil(tmp_path) as (_, url):
+    with run_anvil(tmp_path) as url:
         yield url
 
 
 def test_an_empty_account_is_told_so(chain):
     with pytest.raises(BadInput, match="holds 0 ETH, too little"):
-        chain.send(Account.create(), Account.create().address, value=1)
+        Sender(chain, Account.create()).send(Account.create().address, value=1)
 
 
 def test_a_revert_is_a_sentence(chain):
     driver = TaskDriver(chain)
     with pytest.raises(Reverted, match=f"^{driver.owner.address} is not this task's trainer.$"):
-        driver.tasks.submit(driver.task, 1, bytes(32)).send(driver.owner)
+        driver.tasks.opt_out(driver.task).send(driver.owner)
 
 
 def test_a_node_that_is_down_is_named_without_its_url(tmp_path):
-    with run_anvil(tmp_path) as (_, url):
+    with run_anvil(tmp_path) as url:
         pass
     with pytest.raises(Unavailable, match="does not answer") as raised:
         Chain.at(f"{url}/secret-api-key")
@@ -51,7 +52,7 @@ def test_a_stuck_transaction_is_replaced_at_a_higher_fee(own_node):
         return max((int(sent["maxFeePerGas"], 16) for sent in waiting.values()), default=0)
 
     with ThreadPoolExecutor() as pool:
-        sending = pool.submit(chain.send, sender, recipient, value=ETHER)
+        sending = pool.submit(Sender(chain, sender).send, recipient, value=ETHER)
         first = eventually(offered)
         eventually(lambda: offered() > first)
         chain.request("evm_setAutomine", True)
@@ -63,7 +64,7 @@ def test_a_stuck_transaction_is_replaced_at_a_higher_fee(own_node):
 def test_a_send_waits_for_its_confirmations(own_node):
     chain = Chain.at(own_node, confirmations=2)
     with ThreadPoolExecutor() as pool:
-        sending = pool.submit(chain.send, funded(chain), Account.create().address)
+        sending = pool.submit(Sender(chain, funded(chain)).send, Account.create().address)
         eventually(chain.block_number)
         chain.request("evm_mine")
         with pytest.raises(TimeoutError):
@@ -92,13 +93,17 @@ def test_limits_on_log_ranges_and_on_the_rate_are_worked_around(chain, anvil_url
 def test_events_that_a_reorganisation_undid_are_forgotten(own_node):
     driver, feed = TaskDriver(Chain.at(own_node)), EventFeed(0, 1)
     chain = driver.ledger.chain
+
+    def left():
+        return [event.args["account"] for event in feed.read(driver.tasks).named("Left")]
+
     snapshot = chain.request("evm_snapshot")
-    driver.tasks.submit(1, 1, b"a" * 32).send(driver.trainers[0])
-    assert list(feed.read(driver.tasks).round(1).updates) == [0]
+    driver.tasks.opt_out(1).send(driver.trainers[0])
+    assert left() == [driver.trainers[0].address]
     chain.request("evm_revert", snapshot)
     for trainer in driver.trainers[1:]:
-        driver.tasks.submit(1, 1, b"b" * 32).send(trainer)
-    assert list(feed.read(driver.tasks).round(1).updates) == [1, 2]
+        driver.tasks.opt_out(1).send(trainer)
+    assert left() == [trainer.address for trainer in driver.trainers[1:]]
 
 
 def test_a_transaction_whose_nonce_another_process_took_is_made_again(chain, anvil_url):
@@ -106,8 +111,8 @@ def test_a_transaction_whose_nonce_another_process_took_is_made_again(chain, anv
 
     def overtaken(method, params):
         if method == "eth_sendRawTransaction" and rivals:
-            chain.send(sender, rivals.pop())
+            Sender(chain, sender).send(rivals.pop())
         return node.make_request(method, params)
 
-    assert Chain(overtaken).send(sender, Account.create().address).succeeded
+    assert Sender(Chain(overtaken), sender).send(Account.create().address).succeeded
     assert chain.request("eth_getTransactionCount", sender.address, "latest") == "0x2"

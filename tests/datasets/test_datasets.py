@@ -16,10 +16,10 @@ from fedledger.contracts.data import Regression
 from fedledger.datasets import regressing, storing
 from fedledger.datasets.packing import pack
 from fedledger.decisions.contract import DecisionModel
-from fedledger.network.anvil import run_anvil
 from fedledger.protocol.errors import BadInput, CheckFailed, Reverted, Unavailable
 from fedledger.tables.typed import from_frame
 from tests.commands import call, call_json, network_up
+from tests.nodes import run_anvil
 from tests.task_driver import funded
 
 DIABETES = load_diabetes(as_frame=True, scaled=False).frame[:353]
@@ -158,7 +158,7 @@ def test_an_interrupted_upload_resumes(regression, account, tmp_path, monkeypatc
 
 def test_a_model_trained_on_one_chain_is_published_on_another(regression, account, put, tmp_path):
     fit, other = (regressing.regress(regression, account, put(DIABETES), "target", ridge=ridge) for ridge in (0, 9))
-    with run_anvil(tmp_path, "--chain-id", "5") as (_, url):
+    with run_anvil(tmp_path, "--chain-id", "5") as url:
         target, rows = Chain.at(url), DIABETES.iloc[:5, :-1].to_numpy()
         copy = DecisionModel(target, regressing.carry(regression, fit.transaction, target, payer := funded(target)))
         assert regressing.require_same(regression, copy) == (fit.contract, fit.transaction)

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import fedledger
+from fedledger.contracts.sending import Sender
 from fedledger.participant.status import status_of
 from fedledger.protocol.errors import BadBlob, BadInput, CheckFailed, Reverted
 from fedledger.protocol.units import ETHER
@@ -64,7 +65,7 @@ def test_a_trainer_sees_each_rounds_result_in_words(demo):
 def test_everyone_has_taken_their_money_out(demo):
     with connect(Home(demo.home)) as connection:
         chain = connection.ledger.chain
-        assert chain.balance(connection.ledger.tasks.address) == 0
+        assert chain.balance(connection.ledger.tasks.vault()) == 0
         assert chain.balance(connection.ledger.consortium.treasury()) == ETHER
 
 
@@ -174,12 +175,12 @@ def test_each_party_opens_only_what_it_may(demo):
         final, first = view.progress.model_digest, view.history.round(0).digest
         assert len(blobs_of("verifier-1").verification_set()["targets"]) >= 100
         assert blobs_of("owner").update(view.history.round(1), 0, first)
-        assert blobs_of("trainer-1").model(final, on_roster=True)
+        assert blobs_of("trainer-1").model(final, as_trainer=True)
         for forbidden in (
             blobs_of("owner").verification_set,
             blobs_of("trainer-1").verification_set,
             lambda: blobs_of("trainer-1").update(view.history.round(1), 1, first),
-            lambda: blobs_of("trainer-5").model(final, on_roster=True),
+            lambda: blobs_of("trainer-5").model(final, as_trainer=True),
         ):
             with pytest.raises(BadBlob):
                 forbidden()
@@ -201,7 +202,7 @@ def test_anyone_can_verify_the_contract(demo, tmp_path):
             connection.ledger.chain.code(demo.printed["contract"]),
         )
         creation = b"\x61" + len(code).to_bytes(2) + bytes.fromhex("80600a5f395ff3") + code
-        impostor = connection.ledger.chain.send(account, None, creation).created
+        impostor = Sender(connection.ledger.chain, account).send(None, creation).created
     with pytest.raises(CheckFailed, match="whatever it claims"):
         call("verify", impostor, *outsider)
 

@@ -1,20 +1,18 @@
 """What a hospital is asked before it joins, and what may go wrong around it without costing it anything."""
 
-from types import SimpleNamespace
-
 import pytest
 
 import fedledger
 from fedledger.coordinator import task_file
 from fedledger.protocol.task import Standing
 from fedledger.protocol.verdict import Reason
-from fedledger.runtime.blobs import TaskBlobs, pinning
+from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.connection import connect
 from fedledger.runtime.home import Home
 from fedledger.runtime.keys import development_keys
 from fedledger.runtime.view import TaskView
 from fedledger.storage import envelope
-from fedledger.storage.ipfs import Tampered, verified
+from fedledger.storage.ipfs import verified
 from tests.commands import call, eventually
 from tests.consortium import Consortium
 
@@ -91,15 +89,3 @@ def test_a_verifiers_spoilt_copy_or_a_newer_format_is_not_held_against_the_sende
         assert isinstance(blobs.readable_update(record, 0, base), dict)
         monkeypatch.setattr(envelope, "FORMAT", 0)
         assert blobs.readable_update(record, 0, base) == Reason.UNAVAILABLE
-
-
-def test_a_spoilt_copy_is_dropped_and_fetched_again():
-    copies = [None, b"sound"]
-
-    def get(cid, limit, seconds):
-        if copies[0] is None:
-            raise Tampered("spoilt")
-        return copies[0]
-
-    store = SimpleNamespace(get=get, erase=lambda cids: copies.pop(0), pin=lambda cid: None)
-    assert pinning(SimpleNamespace(store=store))(b"cid", 100, None) == b"sound"

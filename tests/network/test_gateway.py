@@ -9,11 +9,11 @@ import pytest
 from eth_account import Account
 
 from fedledger.contracts.chain import Chain, NodeRefusal
-from fedledger.network.embedded import Options, embedded_network
 from fedledger.network.journal import Journal
 from fedledger.participant.faucet import fund
 from fedledger.protocol.errors import BadInput, Unavailable
 from fedledger.runtime.home import Home
+from fedledger.runtime.hosting import Options, embedded_network
 from tests.commands import eventually, network_up, start_network
 
 

@@ -7,6 +7,7 @@ from eth_account import Account
 from fedledger.cli.output import plain
 from fedledger.coordinator.task_file import read_task_file
 from fedledger.protocol.errors import BadInput
+from fedledger.protocol.units import Currency
 from fedledger.runtime import keys
 from fedledger.runtime.home import Home, read_consortium
 from tests.commands import call, call_json, run
@@ -60,7 +61,8 @@ def task_file(tmp_path):
 
 def test_a_task_file_reads_back_also_as_notepad_saves_it(task_file):
     task = read_task_file(task_file)
-    assert (task.purpose, task.terms.terms(b"").epsilon, task.terms.terms(b"").round_reward) == (
+    terms = task.terms.terms(b"", Currency())
+    assert (task.purpose, terms.epsilon, terms.round_reward) == (
         'Say "why"\n[terms]',
         100,
         5 * 10**16,
@@ -84,7 +86,7 @@ def test_a_wrong_task_file_is_named(task_file, before, after, message):
 
 
 def test_a_newer_home_is_refused(tmp_path):
-    (tmp_path / "consortium.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "consortium.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(BadInput, match="Upgrade fedledger"):
         read_consortium(tmp_path / "consortium.json")
 

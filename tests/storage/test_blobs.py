@@ -1,4 +1,5 @@
 import os
+from urllib.parse import urlsplit
 
 import bech32
 import ipfshttpclient
@@ -47,7 +48,8 @@ def test_erasing_removes_only_the_named_blob(store):
 
 
 def test_ipfshttpclient_reads_and_writes_the_same_blobs(store, ipfs_url):
-    client = ipfshttpclient.Client(f"/ip4/127.0.0.1/tcp/{ipfs_url.rpartition(':')[2]}/http")
+    url = urlsplit(ipfs_url)
+    client = ipfshttpclient.Client(f"/ip4/127.0.0.1/tcp/{url.port}/http", auth=(url.username, url.password))
     assert client.cat(cid.to_text(store.put(b"from fedledger"))) == b"from fedledger"
     client.add_bytes(b"from ipfshttpclient")
     assert store.get(cid.of(b"from ipfshttpclient"), 100) == b"from ipfshttpclient"

@@ -1,0 +1,1 @@
+"""The one server that members talk to, and their client of it."""
