@@ -2,14 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 FORGE := .toolchain/forge
 
-.PHONY: demo test test-slow lint format slither wheel-check bench contracts clean
+.PHONY: demo test test-slow lint format slither mutate wheel-check bench contracts clean
 
 demo: .venv/.installed
 	$(BIN)/fedledger demo --home .demo
 
 test: .venv/.developing .toolchain/solc
 	$(BIN)/pytest -n 2 --dist loadfile
-	$(FORGE) test
+	FOUNDRY_PROFILE=test $(FORGE) test
 
 test-slow: .venv/.developing
 	$(BIN)/pytest -m slow -n 2 --dist loadfile
@@ -29,6 +29,9 @@ format: .venv/.developing .toolchain/solc
 
 slither: .toolchain/solc .toolchain/slither/bin/slither
 	PATH="$(CURDIR)/.toolchain:$$PATH" .toolchain/slither/bin/slither .
+
+mutate: .venv/.developing .toolchain/solc
+	$(BIN)/python tools/mutate.py $(COUNT)
 
 wheel-check: .venv/.developing
 	PYTHON=$(PYTHON) tools/check_wheel.sh

@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from eth_utils.crypto import keccak
 from fedledger.decisions.model_code import ModelCode, departures, shard_addresses
 from fedledger.files import read_file, replacing
 from fedledger.protocol.consortium_file import HexAddress
-from fedledger.protocol.errors import BadFile, BadOption
+from fedledger.protocol.errors import BadFile, BadOption, FedledgerError
 from fedledger.protocol.records import Digest, Record, parse
 from fedledger.protocol.spec import Spec
 
@@ -57,7 +56,9 @@ def read_model_file(path: Path) -> Published:
             if keccak(runtime).hex() != card.code_hash:
                 raise damaged
             shards = [archive.read(f"shards/{index}") for index in range(len(shard_addresses(runtime)))]
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, NotImplementedError, RuntimeError, ValueError):
+    except FedledgerError:
+        raise
+    except Exception:  # a changed byte can name any method of compression, and each has errors of its own
         raise damaged from None
     code = ModelCode.parse(runtime, shards)
     if departures(runtime, shards, code.provenance, bytes.fromhex(card.code_hash)):

@@ -1,20 +1,19 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
+import {DecisionModel} from "../../contracts/solidity/decision/DecisionModel.sol";
 import {IDecisionModel, ModelStatus} from "../../contracts/solidity/decision/IDecisionModel.sol";
-import {LinearModel} from "../../contracts/solidity/decision/LinearModel.sol";
 import {Referrals} from "../../examples/Referrals.sol";
-import {vm} from "./Fixture.sol";
+import {codeOf, vm} from "./Vm.sol";
 
 contract ReferralsTest {
-    LinearModel private model;
+    DecisionModel private model;
     Referrals private referrals;
 
     /// The model is 2x - y - 3, and this contract is its registry.
     function setUp() external {
         bytes memory parameters = abi.encode(2 | 1 << 16, -3e18, 2, -1);
-        bytes memory code =
-            abi.encodePacked(type(LinearModel).runtimeCode, parameters, this, new bytes(44), hex"010000000080");
+        bytes memory code = abi.encodePacked(codeOf("LinearModel"), parameters, this, new bytes(44), hex"010000000080");
         bytes memory creation = abi.encodePacked(hex"61", uint16(code.length), hex"80600a5f395ff3", code);
         assembly ("memory-safe") {
             sstore(model.slot, create(0, add(creation, 32), mload(creation)))
