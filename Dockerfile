@@ -1,7 +1,7 @@
 # CI runs the same pip install and the same `network install`, outside Docker.
 FROM python:3.11-slim
 
-RUN useradd --create-home fedledger && install -d -o fedledger -m 700 /data /board
+RUN useradd --create-home fedledger && install -d -o fedledger -m 700 /data /board /viewer
 COPY --chown=fedledger . /home/fedledger/source
 USER fedledger
 WORKDIR /home/fedledger/source

@@ -11,7 +11,7 @@ test: .venv/.developing .toolchain/solc
 	$(BIN)/pytest -n 2 --dist loadfile
 	FOUNDRY_PROFILE=test $(FORGE) test
 
-test-slow: .venv/.developing
+test-slow: .venv/.developing .toolchain/solc
 	$(BIN)/pytest -m slow -n 2 --dist loadfile
 
 lint: .venv/.developing .toolchain/solc

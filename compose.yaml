@@ -1,5 +1,6 @@
 # A whole consortium: `docker compose up` runs it to a published model, shown at http://127.0.0.1:8780.
-# Each party is one service with its own volume, key, rows and IPFS node. docs/consortium.md explains the rest.
+# Each party is one service with its own volume, key and rows. The auditor and verifier-1 run hubs, and the others reach
+# everything through those, over TLS. docs/consortium.md explains the rest.
 name: fedledger
 
 x-patiently: &patiently
@@ -18,13 +19,17 @@ x-party: &party
   environment:
     FEDLEDGER_HOME: /data
     BOARD: /board
+    VIEWER: /viewer
     PARTIES: "9"
     RPC_URL: http://chain:8545
-    IPFS_PEER: /dns4/auditor/tcp/4001
     TREASURY: "0x000000000000000000000000000000000000dEaD"
   healthcheck:
     <<: *patiently
-    test: [CMD-SHELL, 'test -s "$$FEDLEDGER_HOME/network.json"']
+    test: [CMD-SHELL, 'test -s "$$FEDLEDGER_HOME/consortium.json"']
+
+x-hub-health: &hub-health
+  <<: *patiently
+  test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8443))"]
 
 services:
   chain:
@@ -39,10 +44,8 @@ services:
   auditor:
     <<: *party
     command: [sh, examples/compose/auditor.sh]
-    volumes: ["auditor:/data", "board:/board"]
-    healthcheck:
-      <<: *patiently
-      test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 4001))"]
+    volumes: ["auditor:/data", "board:/board", "dashboard:/viewer"]
+    healthcheck: *hub-health
   dashboard:
     <<: *party
     command: [sh, examples/compose/dashboard.sh]
@@ -73,8 +76,9 @@ services:
     volumes: ["clinic-4:/data", "board:/board"]
   verifier-1:
     <<: *party
-    command: [sh, examples/compose/verifier.sh, verifier-1]
+    command: [sh, examples/compose/verifier.sh, verifier-1, hub]
     volumes: ["verifier-1:/data", "board:/board"]
+    healthcheck: *hub-health
   verifier-2:
     <<: *party
     command: [sh, examples/compose/verifier.sh, verifier-2]

@@ -50,14 +50,14 @@ def run():
         plain = flower_round(directory)
         governed = simulate(*command, "--rounds", 40, "--home", directory / "instant").per_round(5, 39)
         with network_up(directory / "blocks", "--block-seconds", 2):
-            on_blocks = simulate(*command, "--rounds", 5, "--home", directory / "blocks").per_round(2, 4)
+            on_blocks = simulate(*command, "--rounds", 8, "--home", directory / "blocks").per_round(2, 7)
         demo = simulate("demo", "--home", directory / "demo").seconds
     rows = [
         ["plain FedAvg on SuperLink, a round", *(f"{value:.1f}" for value in plain)],
         ["governed, embedded chain, a round", *(f"{value:.2f}" for value in governed)],
-        ["ratio (target: 20)", *(f"{value:.0f}" for value in plain / governed)],
-        ["governed, 2-second blocks, a round", *(f"{value:.1f}" for value in on_blocks)],
-        [f"`fedledger demo` (target: two Flower rounds, {2 * plain[0]:.0f} s)", f"{demo:.1f}", ""],
+        ["ratio (target: 60)", *(f"{value:.0f}" for value in plain / governed)],
+        ["governed, 2-second blocks, a round (target: 4.5)", *(f"{value:.1f}" for value in on_blocks)],
+        ["`fedledger demo` (target: one Flower round)", f"{demo:.1f}", ""],
     ]
     return table(["", "wall seconds", "CPU seconds"], rows)
 

@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 from benchmarks.report import table
-from benchmarks.timing import made_up_table, peak_bytes, simulate, timed
+from benchmarks.timing import machine_cpu, made_up_table, peak_bytes, simulate, timed
+from fedledger.runtime.home import Home
+from fedledger.sandbox import sandbox
 from tests.consortium import Consortium
 
 LARGE_MODEL = """
@@ -58,6 +60,20 @@ def many_rounds(directory):
     yield "`status` there, starting the home's network", f"{timed('status', '--home', directory / 'long')[0]:.1f} s"
 
 
+def long_chain(directory):
+    """Each block holds a transaction of the consortium's, with an event."""
+    home = directory / "long"
+    for blocks in (2000, 8000, 16_000):
+        with sandbox(Home(home)) as (connection, keys):
+            while connection.ledger.chain.block_number() < blocks:
+                connection.ledger.tasks.board.post(2, bytes(500)).send(keys.account)
+        before, seconds = machine_cpu(), timed("status", "--home", home)[0]
+        yield (
+            f"`status`, starting a home with {blocks:,} blocks",
+            f"{seconds:.1f} s, {machine_cpu() - before:.1f} CPU seconds",
+        )
+
+
 def large_model(directory):
     (code := directory / "large.py").write_text(LARGE_MODEL)
     rows = made_up_table(directory / "rows.csv", 400)
@@ -76,7 +92,7 @@ def large_model(directory):
                 consortium.do(name, "join", "--task", task, "--code", code, "--data", site)
             start = time.monotonic()
             for name in ("auditor", *consortium.members):
-                consortium.start(name)
+                consortium.start(name, forked=False)
             with ThreadPoolExecutor() as pool:
                 owner, verifier = pool.map(peak_bytes, (consortium.processes[name] for name in ("owner", "verifier-0")))
             consortium.finish()
@@ -101,7 +117,7 @@ def large_table(directory):
             yield f"a trainer loads {rows:,} rows × 50", f"{seconds:.1f} s, {peak / 2**20:,.0f} MiB"
 
 
-def run(parts=(many_trainers, many_rounds, large_model, large_table)):
+def run(parts=(many_trainers, many_rounds, long_chain, large_model, large_table)):
     with tempfile.TemporaryDirectory() as name:
         return table(["case", "measured"], [row for part in parts for row in part(Path(name))])
 

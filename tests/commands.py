@@ -41,10 +41,10 @@ def call_json(*args, status=0):
     return json.loads(call(*args, "--json", status=status).stdout)
 
 
-def start(*args, log, **options):
+def start(*args, log, program=FEDLEDGER, **options):
     with log.open("a") as output:
         return subprocess.Popen(
-            [*FEDLEDGER, *map(str, args)], stdout=output, stderr=output, stdin=subprocess.DEVNULL, **options
+            [*program, *map(str, args)], stdout=output, stderr=output, stdin=subprocess.DEVNULL, **options
         )
 
 
@@ -63,10 +63,10 @@ def eventually(condition, seconds=120):
     return result
 
 
-def start_network(home, *flags):
+def start_network(home, *flags, **options):
     home.mkdir(exist_ok=True)
     (announcement := home / "network.json").unlink(missing_ok=True)
-    process = start("network", "up", "--home", home, *flags, log=home / "up.log")
+    process = start("network", "up", "--home", home, *flags, log=home / "up.log", **options)
     eventually(lambda: announcement.exists() or process.poll() is not None)
     assert process.poll() is None, (home / "up.log").read_text()
     return process, json.loads(announcement.read_text())

@@ -1,6 +1,7 @@
 """A consortium in which each party is a home, and each running role a process."""
 
 import json
+import os
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -17,7 +18,7 @@ from fedledger.runtime.home import Home
 from fedledger.runtime.keys import development_keys
 from fedledger.runtime.view import TaskView
 from fedledger.simulation.demo_data import breast_cancer
-from tests.commands import call, call_json, eventually, start_network, stop
+from tests.commands import call, call_json, eventually, start, start_network, stop
 from tests.forking import Forked
 from tests.task_driver import funded
 
@@ -133,15 +134,16 @@ class Consortium(ExitStack):
     def join(self, name, task):
         return self.do(name, "join", "--task", task, "--data", self.root / f"{name}.csv")
 
-    def start(self, *names, flags=(), env=None):
+    def start(self, *names, flags=(), forked=True):
         announced = None
         for name in names:
             if (operator := name.removeprefix("hub of ")) != name:
-                self.processes[name], announced = start_network(self.root / operator, *self.hubs[operator])
+                env = os.environ | ({"FEDLEDGER_RPC_URL": self._node} if self._node else {})
+                self.processes[name], announced = start_network(self.root / operator, *self.hubs[operator], env=env)
                 continue
             role = name.partition("-")[0]
             command = [GROUPS[role], "run", "--home", self.root / name, *["--decide"] * (role == "auditor"), *flags]
-            self.processes[name] = Forked(*command, log=self.root / f"{name}.log", env=env)
+            self.processes[name] = (Forked if forked else start)(*command, log=self.root / f"{name}.log")
         return announced
 
     def kill(self, *names):
@@ -166,19 +168,26 @@ class Consortium(ExitStack):
         self.start("auditor", *self.members)
         self.finish()
 
+    def conclude(self, view):
+        """Ends a task that has more rounds than the test needed."""
+        self.do("auditor", "halt", "--task", view.id, "--reason", "Enough.")
+        self.do("auditor", "certify", "--task", view.id)
+        self.finish()
+        self.assert_nothing_lost(view)
+
     def assert_nothing_lost(self, view):
         view.refresh(afresh=True)
         assert view.progress.phase == Phase.CERTIFIED, view.history.last("Rejected")
         assert not view.history.last("Punished")
         assert self.do("auditor", "audit", "--task", view.id)["passed"]
         books, terms = accounts(view.history, view.summary), view.summary.terms
-        for name in [name for name in self.members if self.addresses[name] in books]:
+        for name in [name for name in self.members if view.member(self.addresses[name]).role]:
             due = books[self.addresses[name]].earned + terms.stake(view.member(self.addresses[name]).role)
             due += view.summary.unspent * (name == "owner")
             assert [self.do(name, "withdraw", "--task", view.id)["withdrawn"] for _ in range(2)] == [due, 0]
 
 
-def until(view, condition, seconds=90):
+def until(view, condition, seconds=60):
     """Waits for something about a task that is still training."""
 
     def holds():
@@ -187,3 +196,9 @@ def until(view, condition, seconds=90):
         return condition(view.progress)
 
     eventually(holds, seconds)
+
+
+def after_rounds(view, count):
+    view.refresh()
+    wanted = view.progress.round + count
+    until(view, lambda now: now.round >= wanted)

@@ -13,9 +13,9 @@ _CONTEXT.set_forkserver_preload(["fedledger.simulation.steps", "fedledger.models
 class Forked:
     """With as much of Popen as the tests use."""
 
-    def __init__(self, *args, log, env=None):
+    def __init__(self, *args, log):
         log.touch()
-        given = list(map(str, args)), log, dict(os.environ) | (env or {}), Path.cwd()
+        given = list(map(str, args)), log, dict(os.environ), Path.cwd()
         self._process = _CONTEXT.Process(target=_run, args=given)
         self._process.start()
         self.pid, self.kill, self.terminate = self._process.pid, self._process.kill, self._process.terminate

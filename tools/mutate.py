@@ -76,7 +76,10 @@ def passes(path: Path, source: str) -> bool | None:
     if not (code := compiled(contract, path, source)):
         return None
     environment = os.environ | {"FOUNDRY_PROFILE": "test", f"CODE_OF_{contract}": f"0x{code}"}
-    return subprocess.run([*FORGE_TEST, "--fail-fast"], env=environment, capture_output=True).returncode == 0
+    done = subprocess.run([*FORGE_TEST, "--fail-fast"], env=environment, capture_output=True, text=True)
+    if done.returncode and "[FAIL" not in done.stdout:
+        sys.exit(f"forge failed, and no test did: {done.stdout}{done.stderr}")
+    return done.returncode == 0
 
 
 def main(count: int | None) -> None:

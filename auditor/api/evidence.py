@@ -112,10 +112,12 @@ class EvidenceCommands(Member):
             commitment = data_commitment(bytes.fromhex(salt), its_hash)
         except ValueError:
             raise BadOption("`salt` takes the 64 hex digits that `trainer prove` printed.") from None
-        wanted = {"task": task, "account": checked_address(trainer), "commitment": commitment}
+        account = checked_address(trainer)
         with self._reading(task) as view:
-            for event in view.history.named("DataCommitted"):
-                if event.args == wanted:
+            own = [event for event in view.history.named("DataCommitted") if event.args["account"] == account]
+            # Release 0.1.0 let a trainer change its file while it trained. Now only its last one is ever used.
+            for event in own if view.ledger.version == 1 else own[-1:]:
+                if event.args["commitment"] == commitment:
                     return event.transaction
         raise CheckFailed(f"{trainer} did not commit to {file} with this salt in task {task}.")
 

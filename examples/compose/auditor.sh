@@ -1,20 +1,16 @@
 . "$(dirname "$0")/common.sh"
 
-rm -f "$FEDLEDGER_HOME/network.json"
-fedledger network up --no-chain --listen /ip4/0.0.0.0/tcp/4001 &
 get_key auditor
-await "$FEDLEDGER_HOME/network.json"
-[ -s "$FEDLEDGER_HOME/consortium.json" ] || fedledger auditor deploy --name Auditor --treasury "$TREASURY" \
-    --rpc-url "$RPC_URL" --ipfs-peer "$IPFS_PEER"
-post consortium.json "$(cat "$FEDLEDGER_HOME/consortium.json")"
+start_hub auditor
+[ -s "$FEDLEDGER_HOME/consortium.json" ] || fedledger auditor deploy --name Auditor --treasury "$TREASURY" --rpc-url "$RPC_URL"
+cp "$FEDLEDGER_HOME/access.json" "$FEDLEDGER_HOME/consortium.json" "$VIEWER/"
+once invite fedledger auditor invite --folder "$BOARD/invitations" --owner owner \
+    --verifier verifier-1 --verifier verifier-2 --verifier verifier-3 \
+    --trainer clinic-1 --trainer clinic-2 --trainer clinic-3 --trainer clinic-4
+post invited yes
 
-# A real auditor would first confirm each address with its organisation, and read the proposal.
-await_all registered $((PARTIES - 1))
-once admit fedledger auditor admit $(cat "$BOARD"/*.address)
-post admitted yes
+# A real auditor would first read the proposal.
 once rows python "$EXAMPLES/make_clinics.py" auditor "$ROWS"
-await "$BOARD/proposed"
-once approve fedledger auditor approve --task 1 --data "$ROWS"
-post approved yes
+once approve fedledger auditor approve --task 1 --data "$ROWS" --wait
 fedledger auditor run --decide
 wait

@@ -1,5 +1,5 @@
 # What every service of compose.yaml starts with. Each step can be repeated, so a restarted container resumes.
-# FEDLEDGER_HOME is the service's own volume. BOARD is shared, and holds only addresses and the consortium file.
+# FEDLEDGER_HOME is the service's own volume. BOARD is shared, and stands in for the post: addresses and invitations.
 set -eu
 export FEDLEDGER_PASSWORD_FILE="${FEDLEDGER_PASSWORD_FILE:-$FEDLEDGER_HOME/password}"
 EXAMPLES="$(dirname "$0")/.."
@@ -27,10 +27,15 @@ get_key() {
 # enrol ROLE NAME
 enrol() {
     get_key "$2"
-    await "$BOARD/consortium.json"
-    once register fedledger "$1" register --name "$2" --consortium "$BOARD/consortium.json"
-    post "$2.registered" yes
-    await "$BOARD/admitted"
+    await "$BOARD/invited"
+    once register fedledger "$1" register --invitation "$BOARD/invitations/$2.json"
+}
+
+# start_hub NAME
+start_hub() {
+    rm -f "$FEDLEDGER_HOME/network.json"
+    fedledger network up --no-chain --hub-url "https://$1:8443" --listen /ip4/0.0.0.0/tcp/4001 &
+    await "$FEDLEDGER_HOME/network.json"
 }
 
 # await_all KIND COUNT

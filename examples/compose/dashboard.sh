@@ -1,6 +1,5 @@
 . "$(dirname "$0")/common.sh"
 
-# A home with a consortium file and no key can read, and nothing else.
-await "$BOARD/consortium.json"
-cp "$BOARD/consortium.json" "$FEDLEDGER_HOME/"
+# The auditor gives this home its consortium file and its access to the hubs. With no key, it can only read.
+await "$FEDLEDGER_HOME/consortium.json"
 exec fedledger auditor dashboard --host 0.0.0.0 --port 8780

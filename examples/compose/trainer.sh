@@ -2,7 +2,6 @@
 
 enrol trainer "$1"
 once rows python "$EXAMPLES/make_clinics.py" "$1" "$ROWS"
-await "$BOARD/approved"
-once join fedledger trainer join --task 1 --data "$ROWS"
+once join fedledger trainer join --task 1 --data "$ROWS" --wait
 fedledger trainer run
 fedledger trainer withdraw

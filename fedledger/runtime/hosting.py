@@ -188,7 +188,11 @@ def _start(stack: ExitStack, home: Path, options: Options, lasting: bool) -> Net
     if options.chain or store_url:
         from fedledger.runtime.operating import Operator  # aiohttp is slow to import, and most homes serve nothing
 
-        port = options.rpc_port or (door_port if _is_relied_on(home) else free_port(door_port))
+        port = (
+            options.rpc_port
+            or (fixed.rpc_port if (fixed := fixed_options(home)) else 0)
+            or (door_port if _is_relied_on(home) else free_port(door_port))
+        )
         hub = Operator(
             Home(home), options, stack.enter_context(listener(options.rpc_host, port, "The network", "rpc_port"))
         )

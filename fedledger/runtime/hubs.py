@@ -35,9 +35,12 @@ class HubPool:
     def others(self) -> list[HubClient]:
         return [self._client(hub) for hub in self._listed if hub.operator != self._own]
 
-    def all(self) -> list[HubClient]:
+    def own(self) -> list[HubClient]:
         url = self._own_url() if self._own and self._own_url else None
-        return ([self._client(Hub(self._own, url, b""))] if self._own and url else []) + self.others()
+        return [self._client(Hub(self._own, url, b""))] if self._own and url else []
+
+    def all(self) -> list[HubClient]:
+        return self.own() + self.others()
 
     def follow(self, ledger: Ledger) -> None:
         """Takes the chain's list, and keeps it for when the hubs that this home first knew are gone."""

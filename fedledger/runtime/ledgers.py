@@ -10,7 +10,7 @@ from fedledger.contracts import version1
 from fedledger.contracts.chain import Chain, Transport, http_transport
 from fedledger.contracts.governance import CONTRACTS_VERSION, Consortium, Hubs, Ledger, ModelRegistry, Tasks
 from fedledger.protocol.consortium_file import ConsortiumFile
-from fedledger.protocol.errors import BadOption, require_version
+from fedledger.protocol.errors import BadOption, Unavailable, require_version
 from fedledger.runtime.home import Home
 from fedledger.runtime.hubs import HubPool, first
 
@@ -63,6 +63,11 @@ def way_to_chain(home: Home, known: ConsortiumFile, pool: HubPool) -> Transport:
         except httpx.TransportError:
             if not [hub for hub in pool.others() if hub.hub.url != known.rpc_url]:
                 raise
-        return first(pool.others(), lambda hub: hub.rpc(method, params))
+        try:
+            return first(pool.others(), lambda hub: hub.rpc(method, params))
+        except Unavailable:
+            if not (own := pool.own()):  # last, since asking for it may start the home's network
+                raise
+        return own[0].rpc(method, params)
 
     return transport

@@ -13,7 +13,7 @@ from fedledger.progress import notify_round
 from fedledger.protocol.backoff import pauses
 from fedledger.protocol.errors import BadBlob, FedledgerError
 from fedledger.protocol.messages import AUTHORS, Kind, Message
-from fedledger.protocol.task import Address, Role, Step, bitmap_of, has_seat
+from fedledger.protocol.task import MAX_ROUNDS, Address, Role, Step, bitmap_of, has_seat
 from fedledger.runtime.hubs import each
 from fedledger.runtime.view import TaskView
 
@@ -98,9 +98,13 @@ class Mailbox:
 
     def refresh(self, afresh: bool = False) -> None:
         self._has_moved, self._refreshed = False, time.monotonic()
+        before = self._view.progress.round
         self._view.refresh(afresh)
+        now = self._view.progress.round
+        # After a restore from a backup, the messages of the lost rounds name blobs that are lost too.
+        kept = range(now - 1, now + 1 if now < before else MAX_ROUNDS + 1)
         with self._lock:
-            for step in [step for step in self._inbox if step.round < self._view.progress.round - 1]:
+            for step in [step for step in self._inbox if step.round not in kept]:
                 del self._inbox[step]
 
     def peek(self) -> None:
@@ -132,7 +136,7 @@ class Mailbox:
         for content in contents:
             with suppress(BadBlob):
                 message = Message.decode(content)
-                if message.step.task == self._view.id and message.step.round >= self._view.progress.round:
+                if message.step.task == self._view.id:
                     signer = message.signer(self._domain)
                     with self._lock:
                         self._inbox[message.step][message] = signer

@@ -54,11 +54,11 @@ class Stores:
                 for mend_it in spoilt:
                     with suppress(FedledgerError):
                         mend_it(blob)
-                if keep and self.own:
+                if keep and self.own and not any(map(_is_outage, failures[:1])):
                     self.own.put(blob) if failures else self.own.pin(cid)
                 return blob
         # One store's word that a blob is missing or spoilt is not the last while another is away.
-        outages = [error for error in failures if not isinstance(error, MissingBlob | Tampered)]
+        outages = [error for error in failures if _is_outage(error)]
         raise gravest(outages or [error for error in failures if isinstance(error, Tampered)] or failures)
 
     def erase(self, task: int, blobs: Sequence[Cid]) -> None:
@@ -83,7 +83,15 @@ class Stores:
             yield partial(self.own.get, cid, limit, seconds, offline=bool(hubs)), self.own.put
         for hub in hubs:
             yield partial(hub.get, cid, limit, seconds), hub.put
-        if self.own and hubs and self.own.has_peers():
-            yield partial(self.own.get, cid, limit, seconds), self.own.put
+        if self.own and hubs:
+            yield partial(_from_peers, self.own, cid, limit, seconds), self.own.put
         if not self.own and (former := self._former()):
             yield partial(former.get, cid, limit, offline=True), former.put
+
+
+def _from_peers(own: BlobStore, cid: Cid, limit: int, seconds: float | None) -> bytes:
+    return own.get(cid, limit, seconds, offline=not own.has_peers())
+
+
+def _is_outage(error: FedledgerError) -> bool:
+    return not isinstance(error, MissingBlob | Tampered)

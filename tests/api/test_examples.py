@@ -7,7 +7,6 @@ import sys
 import nbformat
 from nbclient import NotebookClient
 
-from fedledger.network.process import free_port
 from tests.commands import PATH, ROOT
 
 CHECKS = """
@@ -35,6 +34,6 @@ def test_the_notebook_goes_from_four_dataframes_to_a_prediction(tmp_path, monkey
 
 def test_the_roles_train_from_a_script_with_no_guard_and_print_nothing(tmp_path):
     (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
-    (tmp_path / "program.py").write_text(program.replace("/tcp/4001", f"/tcp/{free_port()}") + CHECKS)
+    (tmp_path / "program.py").write_text(program + CHECKS)
     done = subprocess.run([sys.executable, "program.py"], cwd=tmp_path, capture_output=True, text=True, timeout=400)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

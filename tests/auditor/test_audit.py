@@ -171,7 +171,7 @@ def test_an_endorsed_model_that_is_one_bit_off(scene):
     wrong = Model(digest(model), scene.store.put(seal(MODEL, model, [evidence.summary.approval.task_key])))
     scene.edit("Merged", lambda args: scene.endorsed(10, evidence.history.round(10).scores, wrong), round=10)
     scene.edit("RoundEnded", lambda args: {"digest": wrong.digest}, round=10)
-    checks = scene.audit()
+    checks = scene.audit(progress=replace(evidence.progress, model_digest=wrong.digest))
     assert failing(checks)[0] == 7
     assert checks[6].problems[0].round == 10
     assert "Verifier" in checks[6].problems[0].party

@@ -77,6 +77,9 @@ def test_after_a_halt_the_innocent_are_cleared_the_guilty_slashed_and_updates_er
 
 
 def test_a_deciding_auditor_stays_until_a_case_that_outlives_the_task_has_closed(consortium):
+    with pytest.raises(Reverted, match="the policy asks for -25"):
+        consortium.join("trainer-1", consortium.open_task(joining=[]).id)
+    assert consortium.do("auditor", "restore", "trainer-1")["reputation"] == 0
     view = consortium.open_task("--rounds", 2)
     for name in consortium.members:
         consortium.start(name)

@@ -150,7 +150,7 @@ def test_an_interrupted_upload_resumes(regression, account, tmp_path, monkeypatc
         storing.put_public(datasets, account, file.read_bytes(), file.name)
     monkeypatch.undo()
     dataset = datasets.count()
-    with pytest.raises(Unavailable, match="Only 2 of the 4 parts"):
+    with pytest.raises(Unavailable, match="Only 2 of the 5 parts"):
         storing.get_public(datasets, datasets.record(dataset))
     assert storing.put_public(datasets, account, file.read_bytes(), file.name).dataset == dataset
     assert storing.get_public(datasets, datasets.record(dataset)) == file.read_bytes()
@@ -168,14 +168,19 @@ def test_a_model_trained_on_one_chain_is_published_on_another(regression, accoun
             regressing.require_same(regression, DecisionModel.deploy_ungoverned(target, payer, code))
 
 
-def test_the_commands_from_a_new_home(tmp_path):
+def test_the_commands_from_a_new_home(tmp_path, monkeypatch):
     home, rng = ("--home", tmp_path / "home"), np.random.default_rng(0)
     table = pd.DataFrame({"dose": rng.normal(size=400).round(3), "age": rng.integers(20, 80, 400)})
     table.assign(ill=(table.dose > 0).astype(int)).to_csv(
         file := tmp_path / "t.csv", index=False, sep=";", decimal=",", encoding="utf-16"
     )
     (new := tmp_path / "new.csv").write_text("ill,age,dose\n1,40,1.25\n0,40,1.25\n0,61,-0.9\n")
+    with pytest.raises(BadInput, match="password"):
+        call("dataset", "put", file, *home)
+    (tmp_path / "password").write_text("correct horse")
+    monkeypatch.setenv("FEDLEDGER_PASSWORD_FILE", str(tmp_path / "password"))
     private = call_json("dataset", "put", file, *home)["dataset"]
+    assert "development_key" not in (tmp_path / "home" / "key.json").read_text()
     with network_up(tmp_path / "home"):
         stored = call("dataset", "put", file, "--public", *home)
         assert "for ever" in stored.stderr and "dataset 2" in stored.stdout

@@ -14,6 +14,7 @@ from fedledger.participant.faucet import fund
 from fedledger.protocol.errors import BadInput, Unavailable
 from fedledger.runtime.home import Home
 from fedledger.runtime.hosting import Options, embedded_network
+from fedledger.sandbox import sandbox
 from tests.commands import eventually, network_up, start_network
 
 
@@ -92,3 +93,20 @@ def test_a_command_keeps_its_network_up_for_another_that_is_using_it(tmp_path):
             assert Chain.at(network.rpc_url).block_number() > 0
         hosting.result()
     assert not (tmp_path / "network.json").exists()
+
+
+def test_old_blocks_and_their_logs_outlast_a_checkpoint_and_its_loss(tmp_path):
+    def seen(chain):
+        logs = chain.request("eth_getLogs", {"fromBlock": "0x0"})
+        return logs, chain.receipt(logs[0]["transactionHash"]), chain.block(3, transactions=True)["transactions"]
+
+    with sandbox(Home(tmp_path)) as (connection, _):
+        before, account = seen(chain := connection.ledger.chain), Account.create().address
+        for _ in range(420):
+            fund(Home(tmp_path), chain, account, 1)
+        assert seen(chain) == before
+    for _ in ("from the checkpoint", "from the journal"):
+        with embedded_network(tmp_path, Options(ipfs=False, hub=False)) as network:
+            chain = Chain.at(network.rpc_url)
+            assert (seen(chain), chain.balance(account)) == (before, 420)
+        (tmp_path / "network/chain/archive").write_bytes(b"damaged")

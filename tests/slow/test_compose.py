@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 import yaml
@@ -20,7 +21,11 @@ SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 
 def test_each_service_has_its_own_volume_a_health_check_and_only_loopback_ports():
     for name, service in SERVICES.items():
-        assert [volume.split(":")[0] for volume in service["volumes"]] == [name, "board"]
+        assert [volume.split(":")[0] for volume in service["volumes"]] == [
+            name,
+            "board",
+            *["dashboard"] * (name == "auditor"),
+        ]
         assert service["healthcheck"]["test"]
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
     assert "\nUSER fedledger\n" in (ROOT / "Dockerfile").read_text()
@@ -42,23 +47,11 @@ def isolated_hosts(stack, prefix):
     for name in ("switch", *SERVICES):
         ip("netns", "add", prefix + name)
         stack.callback(ip, "netns", "delete", prefix + name)
-    ip("-n", f"{prefix}switch", "link", "add", "bridge", "up", "type", "bridge")
+    on_switch = partial(ip, "-n", f"{prefix}switch", "link")
+    on_switch("add", "bridge", "up", "type", "bridge")
     for name, address in addresses.items():
-        ip(
-            "-n",
-            f"{prefix}switch",
-            "link",
-            "add",
-            f"to-{name}",
-            "up",
-            "type",
-            "veth",
-            "peer",
-            "eth0",
-            "netns",
-            prefix + name,
-        )
-        ip("-n", f"{prefix}switch", "link", "set", f"to-{name}", "master", "bridge")
+        on_switch("add", f"to-{name}", "up", "type", "veth", "peer", "eth0", "netns", prefix + name)
+        on_switch("set", f"to-{name}", "master", "bridge")
         ip("-n", prefix + name, "address", "add", f"{address}/24", "dev", "eth0")
         for device in ("lo", "eth0"):
             ip("-n", prefix + name, "link", "set", device, "up")
@@ -86,21 +79,8 @@ def test_the_services_reach_a_published_model(tmp_path):
             settings = [f"{key}={volumes.get(value, value)}" for key, value in SERVICES[name]["environment"].items()]
             script = 'mount --bind "$0" /etc/hosts && cd "$1" && shift && exec env -i "$@"'
             cache = [f"{key}={os.environ[key]}" for key in ("HOME", "XDG_CACHE_HOME") if key in os.environ]
-            return [
-                "ip",
-                "netns",
-                "exec",
-                prefix + name,
-                "sh",
-                "-c",
-                script,
-                hosts,
-                ROOT,
-                f"PATH={PATH}",
-                *cache,
-                *settings,
-                *command,
-            ]
+            shell = ["ip", "netns", "exec", prefix + name, "sh", "-c", script, hosts, ROOT]
+            return [*shell, f"PATH={PATH}", *cache, *settings, *command]
 
         def is_healthy(name):
             kind, *test = SERVICES[name]["healthcheck"]["test"]
@@ -113,7 +93,7 @@ def test_the_services_reach_a_published_model(tmp_path):
             children[name] = stack.enter_context(
                 Child(name, inside(name, service["command"]), tmp_path / f"{name}.log")
             )
-        lasting = {"chain", "auditor", "dashboard"}
+        lasting = {"chain", "auditor", "verifier-1", "dashboard"}
 
         def have_ended():
             assert not {name: child.last_words() for name, child in children.items() if child.exit_code()}
@@ -134,3 +114,6 @@ def test_the_services_reach_a_published_model(tmp_path):
         page = subprocess.check_output(inside("dashboard", ["python", "-c", fetch]), text=True)
         assert "Predict diagnosis" in page and 'title="unavailable"' not in page and 'title="no update"' not in page
         assert not (tmp_path / "dashboard" / "key.json").exists()
+        hubs = json.loads((tmp_path / "clinic-1" / "consortium.json").read_text())["hubs"]
+        assert [hub["url"] for hub in hubs] == ["https://auditor:8443", "https://verifier-1:8443"]
+        assert [path.parts[-3] for path in sorted(tmp_path.glob("*/network/ipfs"))] == ["auditor", "verifier-1"]

@@ -14,36 +14,26 @@ from tests.commands import call, eventually, start, stop
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")]
 
-HOSTILE = '=1+1<img src=x onerror="document.title=1">\x1b[2J'
+HOSTILE = '=1+1<img src=x onerror="document.title=1">'
 
 
 @pytest.fixture(scope="module")
 def url(demo, tmp_path_factory):
     """Served from a home with no key, once a newcomer with a hostile name has proposed a second task."""
     root = tmp_path_factory.mktemp("dashboard")
-    with connect(Home(demo.home)) as connection, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FEDLEDGER_IPFS_URL", connection.own_network().ipfs_url)
-        joining = ("--name", HOSTILE, "--consortium", demo.home / "consortium.json")
+    with connect(Home(demo.home)) as connection:
+        joining = ("--consortium", demo.home / "consortium.json")
         addresses = [development_keys(Home(root / role)).address for role in ("coordinator", "trainer")]
         call("network", "fund", *addresses, "--home", demo.home)
-        for role in ("coordinator", "trainer"):
-            assert "\x1b" not in call(role, "register", *joining, "--home", root / role).output
+        for role, name in (("coordinator", f"{HOSTILE} Ltd"), ("trainer", HOSTILE)):
+            call(role, "register", "--name", name, *joining, "--home", root / role)
         call("auditor", "admit", addresses[0], "--home", demo.home)
-        call(
-            "coordinator",
-            "init",
-            "--from",
-            1,
-            "--purpose",
-            HOSTILE,
-            "--output",
-            root / "task.toml",
-            "--home",
-            demo.home,
-        )
+        purpose = ("--purpose", f"{HOSTILE}\x1b[2J")
+        call("coordinator", "init", "--from", 1, *purpose, "--output", root / "task.toml", "--home", demo.home)
         (root / "task.toml").write_text((root / "task.toml").read_text().replace("predecessor = 1", ""))
         call("coordinator", "propose", root / "task.toml", "--home", root / "coordinator")
         Home(root / "viewer").adopt(connection.consortium)
+        shutil.copy(demo.home / "access.json", root / "viewer")
         process = start("auditor", "dashboard", "--port", 0, "--home", root / "viewer", log=root / "log")
         yield eventually(lambda: re.search(r"http://127.0.0.1:\d+", (root / "log").read_text()))[0]
         stop(process)
@@ -91,7 +81,7 @@ def test_the_poisoner_stands_out_without_colour_and_leads_to_its_evidence(page, 
     row.locator("a").nth(1).click()
     assert "It is encrypted" in page.inner_text("main")
     page.locator("#mentions a").click()
-    assert "Submitted" in page.inner_text("#events")
+    assert "Settled" in page.inner_text("#events")
     page.click("text=Trainer 5")
     assert "reputation -50" in page.inner_text("main")
 

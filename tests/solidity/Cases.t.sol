@@ -121,11 +121,13 @@ contract CasesTest is Fixture {
         require(_saw(Events.Sanctioned.selector, abi.encode(verifiers[0], auditor, "why")));
         _refused(Errors.WrongStanding.selector);
         _sanction(verifiers[0]);
+        _sanction(owner);
         _certify(0);
         require(_withdraw(verifiers[0]) == ROUNDS * FEE);
         vm.warp(_time() + REVIEW + 1);
         tasks.lapse(id, verifiers[0]);
-        require(tasks.treasuryBalance() == VERIFIER_STAKE);
+        tasks.lapse(id, owner);
+        require(tasks.treasuryBalance() == VERIFIER_STAKE + BOND);
     }
 
     function test_erasureWaitsForTheEndAndForTheTrainersOwnCase() external {

@@ -165,6 +165,7 @@ contract EnrolmentTest is Fixture {
         for (uint256 count = 2; count <= 3; ++count) {
             _propose(terms);
             _enrol(count);
+            require(tasks.endsAt(id) == _time() + ENROL);
             vm.warp(_now().deadline);
             _refuse(stranger, Errors.TooEarly.selector);
             tasks.advance(id);

@@ -10,6 +10,7 @@ from fedledger.protocol.errors import BadBlob, Unavailable
 from fedledger.storage import cid, envelope
 from fedledger.storage.encryption import SecretKey, decrypt, encrypt
 from fedledger.storage.ipfs import BlobStore, MissingBlob, Tampered, verified
+from tests.proxies import answering
 
 
 @pytest.mark.parametrize(
@@ -76,3 +77,14 @@ def test_an_envelope_opens_only_under_its_own_label():
     for broken in (plain[:-1], b"[]\n", b"", b"[" * 100_000):
         with pytest.raises(BadBlob, match="not a valid update"):
             envelope.unwrap(broken, label)
+
+
+@pytest.mark.parametrize("status", [403, 500])
+def test_an_erasure_that_the_node_refuses_is_not_reported_as_done(status):
+    with answering(lambda path, body: (status, "no")) as url, pytest.raises(Unavailable, match=r"refuses|could not"):
+        BlobStore(url).erase([cid.of(b"kept")])
+
+
+def test_an_erasure_that_leaves_the_blob_is_not_reported_as_done():
+    with answering(lambda path, body: (200, "{}")) as url, pytest.raises(Unavailable, match="still holds 1"):
+        BlobStore(url).erase([cid.of(b"kept")])

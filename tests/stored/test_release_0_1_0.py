@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.commands import call, call_json, network_up, run_json
+from fedledger import NotAllowed
+from fedledger.network.process import free_port
+from tests.commands import call, call_json, network_up, run_json, stop
+from tests.forking import Forked
 
 ETHER = 10**18
 MEMBERS = {"owner": "coordinator", "lab": "verifier", "poisoner": "trainer"} | {
@@ -17,7 +20,10 @@ MEMBERS = {"owner": "coordinator", "lab": "verifier", "poisoner": "trainer"} | {
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    root = tmp_path_factory.mktemp("0.1.0")
+    return unpack(tmp_path_factory.mktemp("0.1.0"))
+
+
+def unpack(root):
     with tarfile.open(Path(__file__).parent / "0.1.0.tar.xz") as archive:
         archive.extractall(root, filter="data")
     return root
@@ -126,6 +132,24 @@ class TestAConsortium:
         assert taken.pop("owner") == ETHER + 4 * 55 * 10**15 - sum(owed.values())
         assert all(owed[name] > 0 and wei == ETHER + owed[name] for name, wei in taken.items())
 
+    def test_one_command_upgrades_it_with_its_members_and_their_reputations(self, stored, home, tmp_path):
+        def listed():
+            return call_json("auditor", "admit", *home("regulator"))["participants"]
+
+        with pytest.raises(NotAllowed, match="auditor upgrade"):
+            call("coordinator", "propose", stored / "task-1.toml", *home("owner"))
+        before = listed()
+        call("auditor", "upgrade", "--output", tmp_path / "consortium.json", *home("regulator"))
+        assert listed() == before and any(row["reputation"] for row in before)
+        for name, role in MEMBERS.items():
+            joined = call_json(role, "register", "--consortium", tmp_path / "consortium.json", *home(name))
+            assert joined["admission"] == "admitted"
+
+    def test_its_old_tasks_are_still_read_and_paid_out(self, stored, home, tmp_path):
+        self.test_its_task_is_audited_exported_reported_on_and_predicts(stored, home, tmp_path)
+        self.test_its_datasets_open(stored, home)
+        assert call_json("trainer", "withdraw", "--task", 2, *home("clinic-1"))["withdrawn"] > ETHER
+
     def test_its_task_files_are_proposed_again_and_its_model_is_a_start(self, stored, home, tmp_path):
         call("coordinator", "init", "--from", 1, "--output", tmp_path / "next.toml", *home("owner"))
         files = [[stored / "task-1.toml"], [stored / "task-2.toml", "--code", stored / "own_model.py"]]
@@ -139,3 +163,29 @@ def test_a_bundle_is_audited_with_the_key_alone(stored, bundle, signer, tmp_path
     shutil.copy(stored / signer / "key.json", tmp_path)
     flags = ("--home", tmp_path, "--password-file", stored / "password")
     assert outcomes("--bundle", stored / bundle, *flags) == ["passed"] * 10
+
+
+def test_an_upgraded_consortium_trains_on_from_an_old_model(tmp_path, monkeypatch):
+    """Here each home finds the others by itself, as on separate hosts."""
+
+    def do(name, *args):
+        return call_json(MEMBERS.get(name, "auditor"), *args, "--home", tmp_path / name)
+
+    unpack(tmp_path)
+    monkeypatch.setenv("FEDLEDGER_PASSWORD_FILE", str(tmp_path / "password"))
+    with network_up(tmp_path / "regulator", "--hub-url", f"https://127.0.0.1:{free_port()}"):
+        do("regulator", "upgrade")
+        members = [name for name in MEMBERS if name != "poisoner"]
+        for name in members:
+            do(name, "register", "--consortium", tmp_path / "regulator" / "consortium.json")
+        do("owner", "init", "--from", 1, "--rounds", 2, "--trainers", 3, "--output", tmp_path / "next.toml")
+        assert do("owner", "propose", tmp_path / "next.toml")["task"] == 3
+        do("regulator", "approve", "--task", 3, "--data", tmp_path / "ill.csv")
+        for name in members[1:]:
+            do(name, "join", "--task", 3, *["--data", tmp_path / f"{name}.csv"] * (name != "lab"))
+        running = [Forked(MEMBERS[name], "run", "--home", tmp_path / name, log=tmp_path / "log") for name in members]
+        try:
+            assert do("regulator", "certify", "--wait")["passed"]
+        finally:
+            stop(*running)
+        assert do("owner", "publish")["contract"]
