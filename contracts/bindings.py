@@ -158,9 +158,6 @@ class ConsortiumBinding(Contract):
     def set_recovery(self, recovery: Address) -> Transaction:
         return self._transaction("setRecovery", recovery)
 
-    def signers_of(self, keys: Sequence[Address], *, block: str = "latest") -> tuple[Address, ...]:
-        return cast(tuple[Address, ...], self._call("signersOf", keys, block=block))
-
     def take_key(self, account: Address, encryption_key: str) -> Transaction:
         return self._transaction("takeKey", account, encryption_key)
 
@@ -210,8 +207,10 @@ class TasksBinding(Contract):
     NAME = "Tasks"
 
     @classmethod
-    def deploy(cls, chain: Chain, sender: Signer, consortium: Address, token: Address, earlier_tasks: int) -> Self:
-        return cls._deploy(chain, sender, consortium, token, earlier_tasks)
+    def deploy(
+        cls, chain: Chain, sender: Signer, consortium: Address, rounds: Address, token: Address, earlier_tasks: int
+    ) -> Self:
+        return cls._deploy(chain, sender, consortium, rounds, token, earlier_tasks)
 
     def accept(self, id: int, *, value: int) -> Transaction:
         return self._transaction("accept", id, value=value)
@@ -224,9 +223,6 @@ class TasksBinding(Contract):
 
     def approve(self, id: int, verifiers: Sequence[Address], approval: records.Approval) -> Transaction:
         return self._transaction("approve", id, verifiers, approval)
-
-    def bind_rounds(self, rounds: Address) -> Transaction:
-        return self._transaction("bindRounds", rounds)
 
     def cancel(self, id: int) -> Transaction:
         return self._transaction("cancel", id)
@@ -284,20 +280,19 @@ class TasksBinding(Contract):
     def reassign(self, id: int, auditor: Address) -> Transaction:
         return self._transaction("reassign", id, auditor)
 
-    def record_model(
-        self, id: int, result: tuple[int, bytes, bytes, Sequence[Address], Sequence[Address]]
-    ) -> Transaction:
+    def record_model(self, id: int, result: tuple[int, bytes, bytes, int, Sequence[Address]]) -> Transaction:
         return self._transaction("recordModel", id, result)
 
     def record_scores(
         self,
         id: int,
-        result: tuple[int, bytes, bytes, Sequence[Address], Sequence[Address]],
-        entries: Sequence[records.Judged],
-        keep: int,
+        result: tuple[int, bytes, bytes, int, Sequence[Address]],
+        entries: bytes,
+        total: int,
         near: int,
+        suspended: int,
     ) -> Transaction:
-        return self._transaction("recordScores", id, result, entries, keep, near)
+        return self._transaction("recordScores", id, result, entries, total, near, suspended)
 
     def reject(self, id: int, reason: str, report: bytes) -> Transaction:
         return self._transaction("reject", id, reason, report)

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from eth_utils.address import to_checksum_address
+from eth_utils.crypto import keccak
+
 from fedledger.contracts import bindings
 from fedledger.contracts.binding import Signature, artifact
 from fedledger.contracts.chain import Chain, Signer
@@ -118,8 +121,15 @@ class Ledger:
         consortium = Consortium.deploy(chain, auditor, forwarder.address, treasury, policy)
         for member in carried.members:
             consortium.carry(*member).send(auditor)
-        tasks = Tasks.deploy(chain, auditor, consortium.address, token, carried.tasks)
-        tasks.bind_rounds(Rounds.deploy(chain, auditor, consortium.address, tasks.address).address).send(auditor)
+        rounds = _created_by(auditor.address, chain.nonce(auditor.address) + 1)
+        tasks = Tasks.deploy(chain, auditor, consortium.address, rounds, token, carried.tasks)
+        Rounds.deploy(chain, auditor, consortium.address, tasks.address)
         consortium.bind_tasks(tasks.address).send(auditor)
         registry = ModelRegistry.deploy(chain, auditor, tasks.address)
         return cls(chain, consortium, tasks, registry, Hubs.deploy(chain, auditor, consortium.address))
+
+
+def _created_by(sender: Address, nonce: int) -> Address:
+    import rlp  # slow to import, and only a founder needs it
+
+    return to_checksum_address(keccak(rlp.encode([bytes.fromhex(sender[2:]), nonce]))[12:])

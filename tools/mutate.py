@@ -26,7 +26,7 @@ from fedledger.network import programs
 LEAST_KILLED = 0.95
 SOURCES = Path("contracts/solidity/governance")
 SURVIVORS = Path("tests/solidity/survivors.toml")
-PART_OF = {"Seats": "Tasks", "Vault": "Tasks", "Names": "Consortium", "Policies": "Consortium"}
+PART_OF = {"Entries": "Rounds", "Seats": "Tasks", "Vault": "Tasks", "Names": "Consortium", "Policies": "Consortium"}
 FORGE_TEST = [".toolchain/forge", "test", "--threads", "1", "--no-match-contract", "Invariants|Referrals"]
 
 _worker = threading.local()

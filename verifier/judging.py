@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 
-from fedledger.contracts.governance import PHASE_CHANGE_GAS
 from fedledger.progress import notify, notify_round
 from fedledger.protocol.errors import FedledgerError
 from fedledger.protocol.history import Round
@@ -166,9 +165,7 @@ class Judging:
             loop, seats(scores.near), its_hash
         ):
             return False
-        # A change of the consortium's revision makes the contract read every trainer's admission.
-        spare_gas = PHASE_CHANGE_GAS + 8000 * len(loop.view.summary.trainers)
-        loop.send(loop.view.tasks.board.settle(loop.view.step, scores, list(signed.values())[:majority]), spare_gas)
+        loop.send(loop.view.tasks.board.settle(loop.view.step, scores, list(signed.values())[:majority]))
         notify_round(loop.view.progress.round, f"recorded the scores {[entry.score for entry in scores.entries]}")
         return True
 

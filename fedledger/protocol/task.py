@@ -1,6 +1,7 @@
 """The contracts' records, field for field. Types.sol explains each field."""
 
 import hashlib
+import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -17,6 +18,8 @@ EMBEDDED_CHAIN_ID = 7_331_001
 NO_DIGEST = bytes(32)
 AMOUNTS = ("round_reward", "verifier_fee", "trainer_stake", "verifier_stake", "owner_bond")
 """Of a task's terms. The policy has a minimum for each."""
+
+_ENTRY = struct.Struct(">BBHH32s")
 
 Address = str
 NO_ADDRESS = "0x" + "00" * 20
@@ -278,6 +281,9 @@ class Judged:
     weight: int
     cid: Cid
 
+    def packed(self) -> bytes:
+        return _ENTRY.pack(*vars(self).values())
+
 
 @dataclass(frozen=True)
 class Accusation:
@@ -287,11 +293,16 @@ class Accusation:
 
 @dataclass(frozen=True)
 class Scores:
-    keep: int
+    total: int
     near: int
     messages: Cid
-    entries: tuple[Judged, ...]
+    packed_entries: bytes
     accusations: tuple[Accusation, ...]
+
+    @property
+    def entries(self) -> list[Judged]:
+        unpacked = _ENTRY.iter_unpack(self.packed_entries)
+        return [Judged(seat, Reason(reason), *others) for seat, reason, *others in unpacked]
 
 
 @dataclass(frozen=True)

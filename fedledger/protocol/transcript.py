@@ -47,11 +47,11 @@ class Transcript:
         agreed = made_whole(tally(list(self.verdicts.values()), majority))
         judged = list(zip(sorted(self.updates.items()), agreed.entries, strict=True))
         return Scores(
-            keep=agreed.keep,
+            total=agreed.total,
             near=bitmap_of(seat for seat, own in self.verdicts.items() if not is_far(made_whole(own), agreed)),
             messages=its_cid,
-            entries=tuple(
-                Judged(seat, Reason(entry.reason), entry.score, entry.clip, Offered.of(update).cid)
+            packed_entries=b"".join(
+                Judged(seat, Reason(entry.reason), entry.score, entry.clip, Offered.of(update).cid).packed()
                 for (seat, update), entry in judged
             ),
             accusations=tuple(
@@ -81,15 +81,17 @@ class Transcript:
 
 
 def verdict_of(scores: Scores) -> Verdict:
-    return Verdict(scores.keep, tuple(Entry(entry.score, entry.weight, entry.reason) for entry in scores.entries))
+    entries = tuple(Entry(entry.score, entry.weight, entry.reason) for entry in scores.entries)
+    return Verdict(scores.total - sum(entry.score for entry in entries), entries)
 
 
 def hash_of(scores: Scores) -> bytes:
     """keccak256(abi.encode(scores)). eth-abi would take as long over this as a small model's round does."""
-    entries = words(len(scores.entries), *(value for entry in scores.entries for value in vars(entry).values()))
+    size = len(scores.packed_entries)
+    entries = words(size) + scores.packed_entries + bytes(-size % 32)
     count = len(scores.accusations)
     accusations = words(count, *(32 * (count + 6 * index) for index in range(count))) + b"".join(
         words(one.size, 64, len(one.signature)) + one.signature.ljust(96, b"\0") for one in scores.accusations
     )
-    head = words(32, scores.keep, scores.near, scores.messages, 5 * 32, 5 * 32 + len(entries))
+    head = words(32, scores.total, scores.near, scores.messages, 5 * 32, 5 * 32 + len(entries))
     return keccak(head + entries + accusations)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from fedledger.runtime.local_task import LocalTask
 
 _LONGEST_GRACE = 60
+_GAS_TO_READ_A_MEMBER = 8000
 _TURN_TO_ADVANCE = (Role.OWNER, Role.VERIFIER, Role.AUDITOR, Role.TRAINER)
 
 
@@ -87,8 +88,9 @@ class RoleLoop:
         while self._appeal() or self.act():
             self.view.refresh()
 
-    def send(self, transaction: Transaction, spare_gas: int = PHASE_CHANGE_GAS) -> None:
-        transaction.send(self.keys.account, spare_gas)
+    def send(self, transaction: Transaction) -> None:
+        # If an admission or a key changes before a result is mined, the contract reads every member's again.
+        transaction.send(self.keys.account, PHASE_CHANGE_GAS + _GAS_TO_READ_A_MEMBER * len(self.view.signers))
 
     def say(self, kind: Kind, body: bytes, blob: bytes | None = None) -> None:
         self.mailbox.send(self.keys.account, kind, body, blob)

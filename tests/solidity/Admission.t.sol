@@ -40,6 +40,7 @@ contract AdmissionTest is Fixture {
         require(_admission(stranger) == Admission.Refused);
         _refused(Errors.WrongAdmission.selector);
         _setAdmitted(stranger, true);
+        require(consortium.bearerOf(keccak256("clinic")) == address(0));
         _ask(stranger, "Clinic of Bern");
         require(_admission(stranger) == Admission.Requested);
     }
@@ -154,15 +155,12 @@ contract AdmissionTest is Fixture {
         consortium.carry(stranger, record, true);
         _refuse(auditor, Errors.NotEntrusted.selector);
         consortium.bindTasks(stranger);
-        _refuse(auditor, Errors.NotEntrusted.selector);
-        tasks.bindRounds(stranger);
+        require(_tryToDeploy("Rounds", abi.encode(consortium, tasks)) == address(0));
 
         consortium = Consortium(_deploy("Consortium", abi.encode(forwarder, TREASURY, _policy())));
-        tasks = Tasks(_deploy("Tasks", abi.encode(consortium, 0, 41)));
+        tasks = Tasks(_deploy("Tasks", abi.encode(consortium, 0, 0, 41)));
         _refuse(stranger, Errors.NotEntrusted.selector);
         consortium.carry(stranger, record, true);
-        _refuse(stranger, Errors.NotEntrusted.selector);
-        tasks.bindRounds(stranger);
         _by(auditor);
         consortium.carry(stranger, record, false);
         record.admission = Admission.Unknown;

@@ -35,7 +35,7 @@ contract CasesTest is Fixture {
             if (i == 1) {
                 scores.accusations[0].signature = _sign(trainers[0], Kind.Update, abi.encode(bytes32("update"), 99));
             }
-            if (i == 2) scores.entries[1].cid = "planted";
+            if (i == 2) scores.packedEntries[2 * 38 - 1] = "!";
             _refused(Errors.Unsigned.selector);
             _settle(scores, 7);
         }

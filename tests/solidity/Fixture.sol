@@ -9,7 +9,6 @@ import {
     Accusation,
     Approval,
     Change,
-    Judged,
     Kind,
     Measures,
     Member,
@@ -77,11 +76,10 @@ abstract contract Fixture {
         (auditor, stranger) = (_newAccount(), _newAccount());
         forwarder = Forwarder(_deploy("Forwarder", ""));
         consortium = Consortium(_deploy("Consortium", abi.encode(forwarder, TREASURY, _policy())));
-        tasks = Tasks(_deploy("Tasks", abi.encode(consortium, token, 0)));
+        address next = vm.computeCreateAddress(auditor, vm.getNonce(auditor) + 1);
+        tasks = Tasks(_deploy("Tasks", abi.encode(consortium, next, token, 0)));
         rounds = Rounds(_deploy("Rounds", abi.encode(consortium, tasks)));
         vault = tasks.vault();
-        vm.prank(auditor);
-        tasks.bindRounds(address(rounds));
         vm.prank(auditor);
         consortium.bindTasks(address(tasks));
         owner = _admit(_newAccount(), Role.Owner);
@@ -92,12 +90,16 @@ abstract contract Fixture {
     }
 
     function _deploy(string memory name, bytes memory arguments) internal returns (address made) {
+        made = _tryToDeploy(name, arguments);
+        require(made != address(0));
+    }
+
+    function _tryToDeploy(string memory name, bytes memory arguments) internal returns (address made) {
         bytes memory code = bytes.concat(codeOf(name), arguments);
         vm.prank(auditor);
         assembly {
             made := create(0, add(code, 32), mload(code))
         }
-        require(made != address(0));
     }
 
     function _policy() internal pure returns (Policy memory) {
@@ -244,28 +246,31 @@ abstract contract Fixture {
 
     /// Each of these seats gets a fifth of the reward, however many they are.
     function _even(uint256 seats) internal pure returns (Scores memory scores) {
-        Judged[] memory entries = new Judged[](8);
-        uint256 count;
+        (scores.total, scores.near, scores.messages) = (10_000, 7, "messages");
         for (uint8 seat; seat < 8; ++seat) {
-            if (seats >> seat & 1 == 1) entries[count++] = Judged(seat, Reason.Accepted, 2000, 2000, "update");
+            if (seats >> seat & 1 == 0) continue;
+            scores.packedEntries = abi.encodePacked(scores.packedEntries, seat, hex"0007d007d0", bytes32("update"));
         }
-        assembly {
-            mstore(entries, count)
+    }
+
+    function _edit(Scores memory scores, uint256 index, uint8 seat, Reason reason, uint16 score) internal pure {
+        bytes memory head = abi.encodePacked(seat, reason, score);
+        for (uint256 i; i < head.length; ++i) {
+            scores.packedEntries[38 * index + i] = head[i];
         }
-        return Scores(uint16(10_000 - 2000 * count), 7, "messages", entries, new Accusation[](0));
     }
 
     /// The same scores with another reason for one entry, and its trainer's signature if that takes one.
     function _with(Scores memory scores, uint256 index, Reason reason) internal view returns (Scores memory) {
-        Judged memory entry = scores.entries[index];
-        (scores.keep, entry.score, entry.reason) = (scores.keep + entry.score, 0, reason);
+        uint8 seat = uint8(scores.packedEntries[38 * index]);
+        _edit(scores, index, seat, reason, 0);
         if (reason < Reason.Harmful) return scores;
         Accusation[] memory all = new Accusation[](scores.accusations.length + 1);
         for (uint256 i; i + 1 < all.length; ++i) {
             all[i] = scores.accusations[i];
         }
-        address trainer = tasks.summary(id).trainers[entry.seat];
-        all[all.length - 1] = Accusation(99, _sign(trainer, Kind.Update, abi.encode(entry.cid, 99)));
+        address trainer = tasks.summary(id).trainers[seat];
+        all[all.length - 1] = Accusation(99, _sign(trainer, Kind.Update, abi.encode(bytes32("update"), 99)));
         scores.accusations = all;
         return scores;
     }

@@ -149,7 +149,7 @@ abstract contract Invariants is Fixture {
         if (_now().phase == Phase.Aggregate) return (Kind.Model, abi.encode(Model(DIGEST, 0)), scores);
         scores = _even(_now().eligible);
         scores.near = _now().panel;
-        if (seat % 8 < scores.entries.length) scores = _with(scores, seat % 8, reason);
+        if (seat % 8 < scores.packedEntries.length / 38) scores = _with(scores, seat % 8, reason);
         return (Kind.Scores, abi.encode(keccak256(abi.encode(scores))), scores);
     }
 

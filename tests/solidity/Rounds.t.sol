@@ -25,7 +25,8 @@ contract RoundsTest is Fixture {
     function test_trainersPayVestsWithTheScoresAndFeesWithTheModel() external {
         _start(3);
         Scores memory scores = _even(7);
-        (scores.keep, scores.entries[0].score, scores.near) = (1000, 5000, 5);
+        scores.near = 5;
+        _edit(scores, 0, 0, Reason.Accepted, 5000);
         bytes[] memory signatures = _signed(scores, 6);
         _send(_step(), scores, signatures);
         require(_saw(Events.Settled.selector, abi.encode(1, scores, signatures)));
@@ -74,7 +75,7 @@ contract RoundsTest is Fixture {
         _start(3);
         (Rounds.Step memory step, Scores memory scores) = (_step(), _even(7));
         bytes[] memory signatures = _signed(scores, 3);
-        ++scores.entries[0].score;
+        --scores.total;
         _refused(Errors.NoMajority.selector);
         _send(step, scores, signatures);
         _send(step, scores = _even(7), signatures);
@@ -91,24 +92,29 @@ contract RoundsTest is Fixture {
 
     function test_onlyTheRoundsContractReportsResults() external {
         _enrol(3);
-        Tasks.Result memory result = Tasks.Result(0, 0, DIGEST, verifiers, new address[](0));
+        Tasks.Result memory result = Tasks.Result(0, 0, DIGEST, 7, new address[](0));
         _refuse(verifiers[0], Errors.NotEntrusted.selector);
         tasks.recordModel(id, result);
     }
 
     function test_scoresMustBeWellFormed() external {
         _start(4);
-        for (uint256 i; i < 6; ++i) {
+        for (uint256 i; i < 8; ++i) {
             Scores memory scores = _even(15);
-            if (i == 0) scores.entries[1].seat = 0;
-            if (i == 1) (scores.entries[0].seat, scores.entries[1].seat) = (1, 0);
-            if (i == 2) scores.entries[3].seat = 4;
-            if (i == 3) scores.entries[0].reason = Reason.Unavailable;
+            if (i == 0) _edit(scores, 1, 0, Reason.Accepted, 2000);
+            if (i == 1) _edit(scores, 3, 128, Reason.Accepted, 2000);
+            if (i == 2) _edit(scores, 3, 4, Reason.Accepted, 2000);
+            if (i == 3) _edit(scores, 0, 0, Reason.Unavailable, 2000);
             if (i == 4) scores.near = 15;
             if (i == 5) scores.accusations = new Accusation[](1);
+            if (i == 6) scores.total = 7999;
+            if (i == 7) _edit(scores, 0, 3, Reason.Accepted, 2000);
             _refused(Errors.BadScores.selector);
             _settle(scores, 3);
         }
+        Scores memory whole = _even(15);
+        whole.total = 8000;
+        _settle(whole, 3);
     }
 
     function test_aVerifierThatNeverEndorsesGetsNoFeeAndALateOneDoes() external {

@@ -10,11 +10,13 @@ interface Vm {
     }
 
     function addr(uint256 key) external pure returns (address);
+    function computeCreateAddress(address sender, uint256 nonce) external pure returns (address);
     function deal(address account, uint256 amount) external;
     function envOr(string calldata name, bytes calldata fallbackValue) external view returns (bytes memory);
     function etch(address account, bytes calldata code) external;
     function expectPartialRevert(bytes4 selector) external;
     function getBlockTimestamp() external view returns (uint256);
+    function getNonce(address account) external view returns (uint64);
     function getRecordedLogs() external returns (Log[] memory);
     function parseBytes(string calldata text) external pure returns (bytes memory);
     function parseJsonString(string calldata json, string calldata key) external pure returns (string memory);

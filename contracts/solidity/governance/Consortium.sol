@@ -234,15 +234,6 @@ contract Consortium is ERC2771Context, EIP712 {
         require(_participants[account].key == caller || isWallet, Errors.KeyReplaced(caller));
     }
 
-    /// @notice For each key, the admitted member for whom it signs now, or zero.
-    function signersOf(address[] calldata keys) external view returns (address[] memory accounts) {
-        accounts = new address[](keys.length);
-        for (uint256 i; i < keys.length; ++i) {
-            Participant storage record = _participants[holderOf[keys[i]]];
-            if (record.key == keys[i] && record.admission == Admission.Admitted) accounts[i] = holderOf[keys[i]];
-        }
-    }
-
     /// @notice For each account, its key, or zero unless it is admitted.
     function keysOf(address[] calldata accounts) external view returns (address[] memory keys) {
         keys = new address[](accounts.length);

@@ -73,7 +73,7 @@ library Errors {
     error WrongRound(uint256 round);
     /// @notice {signed} verifiers of the panel have signed, and {required} must.
     error NoMajority(uint256 signed, uint256 required);
-    /// @notice The scores name a seat twice or one that takes no part, or pay for an update that they refuse.
+    /// @notice The scores name a seat twice or one that takes no part, or pay more than is due.
     error BadScores();
     /// @notice A punishment needs the signature of {account} on what it is punished for.
     error Unsigned(address account);

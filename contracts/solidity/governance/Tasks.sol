@@ -5,12 +5,12 @@ import {ERC2771Context} from "@openzeppelin/contracts/metatx/ERC2771Context.sol"
 import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
 
 import {Consortium} from "./Consortium.sol";
+import {Entries} from "./Entries.sol";
 import {Errors} from "./Errors.sol";
 import {Events} from "./Events.sol";
 import {Seats} from "./Seats.sol";
 import {
     Approval,
-    Judged,
     MAX_TRAINERS,
     Measures,
     Member,
@@ -28,6 +28,7 @@ import {Vault} from "./Vault.sol";
 /// @dev The vault always holds treasuryBalance plus, for every task, its unspent escrow and its members' stakes and
 /// earnings. Every phase has a time after which anyone can end it, so nobody's absence locks money.
 contract Tasks is ERC2771Context {
+    using Entries for bytes;
     using SafeCast for uint256;
     using Seats for uint128;
 
@@ -43,15 +44,20 @@ contract Tasks is ERC2771Context {
         uint256 round;
         bytes32 basis;
         bytes32 digest; // of the scores, or of the model
-        address[] signers;
+        uint128 signers; // verifiers
         address[] accused; // who signed each thing that is to be punished
+    }
+
+    /// What a round's entries come to.
+    struct Tally {
+        uint128 listed;
+        uint256 readable;
+        bool accuses;
     }
 
     struct Task {
         Progress progress;
         Summary summary;
-        uint128 suspended; // trainers, as of `revision`
-        uint32 revision; // of the consortium
         uint32 reviewSeconds;
         uint8 minVerifiers;
         mapping(address account => bool) isNamed; // by the owner
@@ -63,7 +69,7 @@ contract Tasks is ERC2771Context {
     Consortium public immutable consortium;
     Vault public immutable vault;
     /// @notice The only contract that reports a round's results.
-    address public rounds;
+    address public immutable rounds;
     /// @notice The latest task's number. It goes on from an earlier consortium's.
     uint256 public taskCount;
     /// @notice Slashed money that the treasury has not yet been sent.
@@ -71,16 +77,11 @@ contract Tasks is ERC2771Context {
 
     mapping(uint256 id => Task) private _tasks;
 
-    constructor(Consortium consortium_, address token, uint256 earlierTasks)
+    /// @param rounds_ Where the rounds' contract will be, which can only be deployed after this one.
+    constructor(Consortium consortium_, address rounds_, address token, uint256 earlierTasks)
         ERC2771Context(consortium_.trustedForwarder())
     {
-        (consortium, vault, taskCount) = (consortium_, new Vault(token), earlierTasks);
-    }
-
-    /// @notice Names the rounds' contract, which can only be deployed after this one.
-    function bindRounds(address rounds_) external {
-        require(rounds == address(0) && consortium.isAuditor(msg.sender), Errors.NotEntrusted());
-        rounds = rounds_;
+        (consortium, rounds, vault, taskCount) = (consortium_, rounds_, new Vault(token), earlierTasks);
     }
 
     /* Before training */
@@ -185,20 +186,26 @@ contract Tasks is ERC2771Context {
     /// @notice Pays and punishes trainers by the scores that a majority of the panel signed.
     /// @dev Too few readable updates would give each other away in the model. Once the task has waited its time for
     /// more, such a short round still pays for them; but it merges nothing, punishes nobody, and ends training.
-    function recordScores(uint256 id, Result calldata result, Judged[] calldata entries, uint256 keep, uint128 near)
-        external
-    {
+    /// @param suspended Trainers, who are neither paid nor waited for.
+    function recordScores(
+        uint256 id,
+        Result calldata result,
+        bytes calldata entries,
+        uint256 total,
+        uint128 near,
+        uint128 suspended
+    ) external {
         Task storage task = _signed(id, Phase.Train, result);
         Progress storage current = task.progress;
-        _majorityOf(task, result.signers);
         require(near.less(current.panel) == 0, Errors.BadScores());
-        (uint128 listed, uint256 readable, uint256 total) = _sumUp(task, entries);
-        _noteMisses(id, current.awaited.less(listed));
-        _payTrainers(task, entries, keep + total);
+        Tally memory tally = _payTrainers(task, entries, total);
+        require(tally.listed.less(current.eligible.less(suspended)) == 0, Errors.BadScores());
+        current.awaited = current.awaited.less(suspended);
+        _noteMisses(id, current.awaited.less(tally.listed));
         (current.feesDue, current.scoresHash) = (near, result.digest);
 
-        if (readable >= current.trainerQuorum) {
-            _strike(id, entries, result.accused);
+        if (tally.readable >= current.trainerQuorum) {
+            if (tally.accuses) _strike(id, entries, result.accused);
             return _openPhase(task, Phase.Aggregate);
         }
         _requireAfter(uint256(current.deadline) + task.summary.terms.waitSeconds);
@@ -211,7 +218,7 @@ contract Tasks is ERC2771Context {
     function recordModel(uint256 id, Result calldata result) external returns (uint128 endorsers) {
         Task storage task = _signed(id, Phase.Aggregate, result);
         Progress storage current = task.progress;
-        endorsers = _majorityOf(task, result.signers);
+        endorsers = result.signers & current.panel;
         if (result.accused.length != 0) {
             require(result.accused[0] == task.summary.owner, Errors.Unsigned(task.summary.owner));
             _punish(id, task.summary.owner);
@@ -433,44 +440,8 @@ contract Tasks is ERC2771Context {
         Progress storage current = task.progress;
         bytes32 basis = phase == Phase.Train ? current.modelDigest : current.scoresHash;
         require(result.round == current.round && result.basis == basis, Errors.WrongRound(current.round));
-    }
-
-    function _majorityOf(Task storage task, address[] calldata signers) private view returns (uint128 seats) {
-        for (uint256 i; i < signers.length; ++i) {
-            Member storage signer = _member(task, signers[i]);
-            if (signer.role == Role.Verifier && task.progress.panel.has(signer.seat)) seats = seats.with(signer.seat);
-        }
-        require(seats.count() >= task.progress.majority, Errors.NoMajority(seats.count(), task.progress.majority));
-    }
-
-    function _sumUp(Task storage task, Judged[] calldata entries)
-        private
-        returns (uint128 listed, uint256 readable, uint256 total)
-    {
-        _noteSuspensions(task);
-        uint128 open = task.progress.eligible.less(task.suspended);
-        for (uint256 i; i < entries.length; ++i) {
-            Judged calldata entry = entries[i];
-            require(open.has(entry.seat) && !listed.reaches(entry.seat), Errors.BadScores());
-            require(entry.reason == Reason.Accepted || entry.score == 0, Errors.BadScores());
-            listed = listed.with(entry.seat);
-            total += entry.score;
-            if (entry.reason != Reason.Unavailable && entry.reason != Reason.Malformed) ++readable;
-        }
-    }
-
-    /// @dev Reading each trainer's admission in each round would cost about as much as paying it.
-    function _noteSuspensions(Task storage task) private {
-        uint32 revision = consortium.revision();
-        if (revision != task.revision) {
-            address[] memory keys = consortium.keysOf(task.summary.trainers);
-            uint128 suspended;
-            for (uint256 seat; seat < keys.length; ++seat) {
-                if (keys[seat] == address(0)) suspended = suspended.with(seat);
-            }
-            (task.suspended, task.revision) = (suspended, revision);
-        }
-        task.progress.awaited = task.progress.awaited.less(task.suspended);
+        uint256 signed = (result.signers & current.panel).count();
+        require(signed >= current.majority, Errors.NoMajority(signed, current.majority));
     }
 
     /// @dev Each miss doubles the rounds before a trainer is waited for again, so an idle one costs few deadlines.
@@ -490,34 +461,49 @@ contract Tasks is ERC2771Context {
     }
 
     /// @dev A trainer's share of the reward is its share of `total`, rounded down. The rest stays in escrow.
-    function _payTrainers(Task storage task, Judged[] calldata entries, uint256 total) private {
+    function _payTrainers(Task storage task, bytes calldata entries, uint256 total)
+        private
+        returns (Tally memory tally)
+    {
         uint256 reward = task.summary.terms.roundReward;
         bool forgives = task.progress.round % ROUNDS_TO_FORGIVE == 0;
-        uint128 accepted = task.progress.accepted;
+        uint128 accepted;
         uint96 spent;
-        for (uint256 i; i < entries.length; ++i) {
-            Judged calldata entry = entries[i];
-            Member storage trainer = task.members[_place(Role.Trainer, entry.seat)];
+        for (; entries.length != 0; entries = entries.rest()) {
+            (uint8 seat, Reason reason, uint16 score) = entries.head();
+            require(seat < MAX_TRAINERS && !tally.listed.reaches(seat), Errors.BadScores());
+            Member storage trainer = _note(task, tally, seat, reason);
             if (forgives && trainer.misses != 0) --trainer.misses;
-            if (entry.reason < Reason.Harmful && entry.reason != Reason.Unavailable && trainer.strikes != 0) {
-                trainer.strikes = 0;
-            }
-            if (entry.score == 0) continue;
-            spent += _credit(trainer, (reward * entry.score / total).toUint96());
-            accepted = accepted.with(entry.seat);
+            if (score == 0) continue;
+            require(reason == Reason.Accepted, Errors.BadScores());
+            spent += _credit(trainer, (reward * score / total).toUint96());
+            accepted = accepted.with(seat);
         }
-        task.progress.accepted = accepted;
+        require(spent <= reward, Errors.BadScores());
+        task.progress.accepted |= accepted;
         task.summary.unspent -= spent;
     }
 
-    function _strike(uint256 id, Judged[] calldata entries, address[] calldata accused) private {
-        uint256 next;
-        for (uint256 i; i < entries.length; ++i) {
-            if (entries[i].reason < Reason.Harmful) continue;
-            address account = _tasks[id].summary.trainers[entries[i].seat];
+    function _note(Task storage task, Tally memory tally, uint8 seat, Reason reason)
+        private
+        returns (Member storage trainer)
+    {
+        trainer = task.members[_place(Role.Trainer, seat)];
+        tally.listed = tally.listed.with(seat);
+        if (reason == Reason.Unavailable) return trainer;
+        if (reason != Reason.Malformed) ++tally.readable;
+        if (reason >= Reason.Harmful) tally.accuses = true;
+        else if (trainer.strikes != 0) trainer.strikes = 0;
+    }
+
+    function _strike(uint256 id, bytes calldata entries, address[] calldata accused) private {
+        for (uint256 next; entries.length != 0; entries = entries.rest()) {
+            (uint8 seat, Reason reason,) = entries.head();
+            if (reason < Reason.Harmful) continue;
+            address account = _tasks[id].summary.trainers[seat];
             require(next < accused.length && accused[next++] == account, Errors.Unsigned(account));
             uint8 strikes = ++_member(_tasks[id], account).strikes;
-            if (strikes >= STRIKES_TO_PUNISH || entries[i].reason != Reason.Harmful) _punish(id, account);
+            if (strikes >= STRIKES_TO_PUNISH || reason != Reason.Harmful) _punish(id, account);
         }
     }
 

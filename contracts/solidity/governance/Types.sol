@@ -208,15 +208,6 @@ struct Summary {
     address[] verifiers;
 }
 
-/// One trainer's update, and what the verifiers made of it. Score and weight are in ten-thousandths.
-struct Judged {
-    uint8 seat;
-    Reason reason;
-    uint16 score;
-    uint16 weight;
-    bytes32 cid;
-}
-
 /// The rest of a trainer's signed Update, whose CID is in its entry.
 struct Accusation {
     uint64 size;
@@ -224,10 +215,10 @@ struct Accusation {
 }
 
 struct Scores {
-    uint16 keep; // the share of the reward that nobody earns
+    uint32 total; // a score earns its share of this; what the scores lack of it stays in escrow
     uint128 near; // verifiers whose ballots lie near these scores
     bytes32 messages; // CID digest of the signed messages from which they follow
-    Judged[] entries; // in seat order
+    bytes packedEntries; // one for each update, in seat order; see Entries.sol
     Accusation[] accusations; // one for each entry that is Harmful or worse
 }
 
