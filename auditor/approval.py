@@ -13,7 +13,7 @@ from fedledger.participant.membership import admitted_as
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.errors import BadBlob, BadKey, BadOption, NotAllowed, WrongPhase
 from fedledger.protocol.spec import Spec
-from fedledger.protocol.task import Address, Approval, Cid, Phase, Role
+from fedledger.protocol.task import GAPS, Address, Approval, Cid, Phase, Role
 from fedledger.protocol.units import WHOLE
 from fedledger.rules import require_standard
 from fedledger.runtime.blobs import TaskBlobs, as_tensor, seal_with_spare
@@ -40,7 +40,9 @@ def approve(
     connection, blobs = view.connection, TaskBlobs.of(view)
     spec, verifiers = blobs.spec, verifiers or _only_possible_panel(view)
     require_standard(spec.rule)
-    if connection.ledger.consortium.policy_in_force().max_group_gap < WHOLE and not spec.group:
+    policy = connection.ledger.consortium.policy_in_force()
+    gaps = GAPS if len(spec.data.label.classes) == 2 else GAPS[:1]
+    if any(getattr(policy, name) < WHOLE for name in gaps) and not spec.group:
         raise NotAllowed(
             "The policy caps the gap between groups, and this task names no group column. Reject it, saying so."
         )

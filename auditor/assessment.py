@@ -5,12 +5,15 @@ import math
 import numpy as np
 
 from fedledger.auditor.holdout import Holdout
-from fedledger.decisions.model_code import ModelCode
+from fedledger.decisions.model_code import ModelCode, Provenance
+from fedledger.models.calibration import calibrate
 from fedledger.models.evaluation import evaluate
+from fedledger.models.metrics import calibrated
 from fedledger.models.robustness import quality_under_attack
 from fedledger.protocol.aggregation import Weights
-from fedledger.protocol.findings import Evaluation
-from fedledger.protocol.task import Measures, Policy
+from fedledger.protocol.decision import rescaled
+from fedledger.protocol.findings import Calibration, Evaluation
+from fedledger.protocol.task import GAPS, Measures, Policy
 from fedledger.protocol.units import WHOLE
 from fedledger.runtime.local_task import LocalTask
 
@@ -18,30 +21,53 @@ _ATTACK_STEPS = 10
 _CODE_ERROR = 1e-2  # of the scores' spread; the engines keep far within it
 
 
-def assess(local_task: LocalTask, weights: Weights, code: ModelCode | None, holdout: Holdout) -> Evaluation:
+def calibration_of(local_task: LocalTask, weights: Weights) -> Calibration | None:
+    rows = local_task.verification
+    return calibrate(local_task.learner.scores(weights, rows.features), rows.targets, local_task.blobs.spec)
+
+
+def code_of(
+    local_task: LocalTask, weights: Weights, calibration: Calibration | None, origin: Provenance
+) -> ModelCode | None:
+    """The calibration is part of it, so that the contract's own scores are log-odds."""
+    if not (function := local_task.learner.decision_function(weights)):
+        return None
+    if not calibration:
+        return ModelCode.encode(function, origin)
+    function = rescaled(function, calibration.slope, np.array(calibration.offsets))
+    return ModelCode.encode(function, origin, thresholds=calibration.thresholds)
+
+
+def assess(
+    local_task: LocalTask, weights: Weights, calibration: Calibration | None, code: ModelCode | None, holdout: Holdout
+) -> Evaluation:
     """With the integers that the contract will compute, if there is to be one."""
-    rows, schema = holdout.rows, local_task.blobs.spec.data
-    scores = code.scores(rows.features) if code else local_task.learner.scores(weights, rows.features)
-    robustness = quality_under_attack(local_task.learner, weights, rows, schema, _ATTACK_STEPS)
-    return evaluate(rows.targets, scores, schema.label, holdout.groups).model_copy(update={"robustness": robustness})
-
-
-def computes(code: ModelCode, weights: Weights, local_task: LocalTask) -> bool:
-    features = local_task.verification.features
-    expected = local_task.learner.scores(weights, features)
-    return bool(
-        np.abs(code.scores(features) - expected).max()
-        <= _CODE_ERROR * (expected.std() + 1e-3 * np.abs(expected).max()) + 1e-9
+    rows, schema, learner = holdout.rows, local_task.blobs.spec.data, local_task.learner
+    scores = code.scores(rows.features) if code else calibrated(learner.scores(weights, rows.features), calibration)
+    evaluation = evaluate(
+        rows.targets, scores, schema.label, holdout.groups, calibration.thresholds if calibration else ()
     )
+    robustness = quality_under_attack(learner, weights, rows, schema, _ATTACK_STEPS, calibration)
+    return evaluation.model_copy(update={"robustness": robustness})
+
+
+def computes(code: ModelCode, weights: Weights, calibration: Calibration | None, local_task: LocalTask) -> bool:
+    features, thresholds = local_task.verification.features, calibration.thresholds if calibration else ()
+    expected = calibrated(local_task.learner.scores(weights, features), calibration)
+    allowed = _CODE_ERROR * (expected.std() + 1e-3 * np.abs(expected).max()) + 1e-9
+    is_close = bool(np.abs(code.scores(features) - expected).max() <= allowed)
+    return is_close and len(thresholds) == len(code.thresholds) and np.allclose(thresholds, code.thresholds)
 
 
 def measures(evaluation: Evaluation) -> Measures:
-    """Rounded against the model."""
-    gap = WHOLE if evaluation.group_gap is None else math.ceil(WHOLE * min(1, evaluation.group_gap))
+    """Rounded against the model. A gap that cannot be measured counts as whole, and one that does not apply as none."""
     quality, robustness = (
         math.floor(WHOLE * max(0, value or 0)) for value in (evaluation.quality.value, evaluation.robustness)
     )
-    return Measures(quality, gap, robustness)
+    group, error, selection = (
+        WHOLE if gap is None else math.ceil(WHOLE * min(1, gap)) for gap in evaluation.bounded_gaps().values()
+    )
+    return Measures(quality, group, robustness, error, selection)
 
 
 def objections(evaluation: Evaluation, policy: Policy) -> list[str]:
@@ -59,11 +85,8 @@ def objections(evaluation: Evaluation, policy: Policy) -> list[str]:
             f"Its {name} under attack is {evaluation.robustness:.3f}, and the policy asks for "
             f"{policy.min_robustness / WHOLE:g}."
         )
-    if measured.group_gap > policy.max_group_gap:
-        gap = (
-            "cannot be measured, for want of two groups large enough"
-            if evaluation.group_gap is None
-            else f"is {evaluation.group_gap:.3f}"
-        )
-        found.append(f"The gap between groups {gap}, and the policy allows {policy.max_group_gap / WHOLE:g}.")
+    for limit, (what, gap) in zip(GAPS, evaluation.bounded_gaps().items(), strict=True):
+        if WHOLE * (1 if gap is None else min(1, gap)) > (allowed := getattr(policy, limit)):
+            size = "cannot be measured, for want of two groups large enough" if gap is None else f"is {gap:.3f}"
+            found.append(f"The gap between groups in {what} {size}, and the policy allows {allowed / WHOLE:g}.")
     return found

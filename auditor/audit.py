@@ -1,5 +1,6 @@
 """The audit, as numbered checks. It does no I/O but through the `fetch` that it is given."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ from fedledger.auditor import inventory, public_checks, signed_checks
 from fedledger.auditor.evidence import Evidence
 from fedledger.decisions.model_code import ModelCode, Provenance, departures
 from fedledger.protocol.errors import BadBlob
-from fedledger.protocol.findings import Check, Outcome, Problem
+from fedledger.protocol.findings import Calibration, Check, Outcome, Problem
 from fedledger.protocol.history import Round
 from fedledger.runtime.blobs import Fetch, TaskBlobs
 from fedledger.runtime.home import NodeConfig
@@ -21,6 +22,7 @@ if TYPE_CHECKING:  # these import torch, which the public checks do without
     from fedledger.runtime.local_task import LocalTask
 
 _MEASURE_TOLERANCE = 100
+_MEASURES_OF_VERSION_1 = 3
 
 
 class Skipped(Exception):
@@ -93,20 +95,23 @@ class Audit:
         from fedledger.auditor import assessment
 
         weights, findings, code = self.blobs.model(evidence.progress.model_digest), self.blobs.findings(), None
-        causes = []
+        causes, calibration = [], findings.calibration if findings else None
+        if calibration and not _is_near(calibration, assessment.calibration_of(local_task, weights)):
+            causes.append("The certified calibration is not the one that the verification set gives.")
         if findings and findings.code:
             runtime, shards = self.blobs.sealed_code(findings)
             origin = Provenance(evidence.registry, evidence.task, evidence.progress.model_digest)
-            causes = departures(runtime, shards, origin, evidence.summary.code_hash)
-            if not assessment.computes(code := ModelCode.parse(runtime, shards), weights, local_task):
+            causes += departures(runtime, shards, origin, evidence.summary.code_hash)
+            if not assessment.computes(code := ModelCode.parse(runtime, shards), weights, calibration, local_task):
                 causes.append("The certified code does not compute the final model.")
         elif any(evidence.summary.code_hash):
             causes.append("The certificate names code that the auditor's report does not hold.")
         found, claimed = (
-            assessment.measures(assessment.assess(local_task, weights, code, holdout)),
+            assessment.measures(assessment.assess(local_task, weights, calibration, code, holdout)),
             certificate.args["measured"],
         )
-        if any(abs(value - vars(claimed)[name]) > _MEASURE_TOLERANCE for name, value in vars(found).items()):
+        compared = list(vars(found).items())[: _MEASURES_OF_VERSION_1 if evidence.version == 1 else None]
+        if any(abs(value - vars(claimed)[name]) > _MEASURE_TOLERANCE for name, value in compared):
             causes.append(f"The certificate states {claimed}, and the certification set gives {found}.")
         party = f"auditor {certificate.args['auditor']}"
         yield from (Problem(kind="wrong", cause=cause, remedy="Revoke the model.", party=party) for cause in causes)
@@ -120,6 +125,11 @@ class Audit:
 def outcome(checks: Iterable[Check]) -> Outcome:
     found = {check.outcome for check in checks}
     return "failed" if "failed" in found else "unavailable" if "unavailable" in found else "passed"
+
+
+def _is_near(one: Calibration, other: Calibration | None) -> bool:
+    ours, theirs = ([part.slope, *part.offsets, *part.thresholds] if part else [] for part in (one, other))
+    return len(ours) == len(theirs) and all(map(partial(math.isclose, rel_tol=0.01, abs_tol=0.01), ours, theirs))
 
 
 def _run(number: int, title: str, step: Callable[[], Iterable[Problem]]) -> Check:

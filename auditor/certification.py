@@ -9,9 +9,9 @@ from fedledger.decisions.model_code import ModelCode, Provenance
 from fedledger.protocol.errors import BadFile, BadInput, CheckFailed, Unavailable, WrongPhase
 from fedledger.protocol.findings import Findings, Point
 from fedledger.protocol.task import NO_DIGEST, Phase, Standing
-from fedledger.runtime.blobs import as_tensor, seal
+from fedledger.runtime.blobs import MODEL, as_tensor, seal
 from fedledger.runtime.keys import Keys
-from fedledger.runtime.view import TaskView
+from fedledger.runtime.view import TaskView, has_earned_model
 
 _REASON_LENGTH = 2000
 
@@ -46,11 +46,14 @@ def certify(view: TaskView, keys: Keys) -> Findings:
 def _issue_certificate(view: TaskView, keys: Keys, audit: Audit, findings: Findings, code: ModelCode | None) -> None:
     assert findings.evaluation
     store, measured = view.connection.store, assessment.measures(findings.evaluation)
+    earners = [trainer for trainer in view.summary.trainers if has_earned_model(view, trainer)]
+    readers = [view.summary.approval.task_key, *view.connection.recipients(*earners)]
     if code:
         parts = {"runtime": code.runtime()} | {str(index): shard for index, shard in enumerate(code.shards)}
-        tensors = {name: as_tensor(part) for name, part in parts.items()}
-        sealed = store.put(seal(audit.blobs.label("code"), tensors, [view.summary.approval.task_key]))
-        findings = findings.model_copy(update={"code": sealed.hex()})
+        field, blob = "code", seal(audit.blobs.label("code"), {n: as_tensor(p) for n, p in parts.items()}, readers)
+    else:
+        field, blob = "weights", seal(MODEL, audit.blobs.model(view.progress.model_digest), readers)
+    findings = findings.model_copy(update={field: store.put(blob).hex()})
     code_hash, report = keccak(code.runtime()) if code else NO_DIGEST, store.put(findings.model_dump_json().encode())
     view.tasks.certify(view.id, view.progress.model_digest, code_hash, measured, report).send(keys.account)
 
@@ -66,17 +69,20 @@ def _examine(audit: Audit) -> tuple[Findings, ModelCode | None]:
     if evidence.progress.model_digest == evidence.history.round(0).digest or not evidence.progress.trained:
         return Findings(objections=("No round changed the model, so nothing was trained.",)), None
     weights = audit.blobs.model(evidence.progress.model_digest)
-    function = audit.local_task.learner.decision_function(weights)
+    calibration = assessment.calibration_of(audit.local_task, weights)
     try:
         origin = Provenance(evidence.registry, evidence.task, evidence.progress.model_digest)
-        code = ModelCode.encode(function, origin) if function else None
-        evaluation = assessment.assess(audit.local_task, weights, code, holdout)
+        code = assessment.code_of(audit.local_task, weights, calibration, origin)
+        evaluation = assessment.assess(audit.local_task, weights, calibration, code, holdout)
     except BadInput as error:
         return Findings(objections=(f"No contract can run this model. {error}",)), None
     objections = assessment.objections(evaluation, evidence.policy)
-    if code and not assessment.computes(code, weights, audit.local_task):
+    if code and not assessment.computes(code, weights, calibration, audit.local_task):
         objections.append("No contract can run this model precisely enough.")
-    return Findings(evaluation=evaluation, objections=tuple(objections), curve=_curve(audit)), code
+    findings = Findings(
+        evaluation=evaluation, objections=tuple(objections), curve=_curve(audit), calibration=calibration
+    )
+    return findings, code
 
 
 def _curve(audit: Audit) -> tuple[Point, ...]:

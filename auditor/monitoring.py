@@ -17,7 +17,9 @@ def monitor(view: TaskView, keys: Keys, data: Rows, sheet: str | None) -> tuple[
     code = published_model(registry, view.id).code
     new, notes = holdout.read(spec, data, NodeConfig(sheet=sheet))
     new.require_usable(spec.data.label, "table of new rows")
-    evaluation = evaluate(new.rows.targets, code.scores(new.rows.features), spec.data.label, new.groups)
+    evaluation = evaluate(
+        new.rows.targets, code.scores(new.rows.features), spec.data.label, new.groups, code.thresholds
+    )
     findings = Findings(evaluation=evaluation, objections=tuple(assessment.objections(evaluation, view.policy)))
     report = view.connection.store.put(findings.model_dump_json().encode())
     registry.record_monitoring(view.id, assessment.measures(evaluation).quality, report).send(keys.account)

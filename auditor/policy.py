@@ -10,13 +10,13 @@ from pydantic import Field
 from fedledger.arguments import as_budget
 from fedledger.protocol.errors import BadOption
 from fedledger.protocol.records import Ether, Record, Seconds, parse
-from fedledger.protocol.task import AMOUNTS, MAX_TRAINERS, MAX_VERIFIERS, NO_CID, Policy
+from fedledger.protocol.task import AMOUNTS, GAPS, MAX_TRAINERS, MAX_VERIFIERS, NO_CID, Policy
 from fedledger.protocol.units import ETHER, WHOLE, Currency
 from fedledger.storage import cid
 
 _Share = Annotated[Decimal, Field(ge=0, le=1)]
 _AMOUNTS = tuple(f"min_{name}" for name in AMOUNTS)
-_FRACTIONS = {"min_quality": WHOLE, "max_group_gap": WHOLE, "min_robustness": WHOLE, "max_epsilon": 1000}
+_FRACTIONS = {"min_quality": WHOLE, "min_robustness": WHOLE, "max_epsilon": 1000} | dict.fromkeys(GAPS, WHOLE)
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class PolicyVersion:
     max_epsilon: float
     min_quality: float
     max_group_gap: float
+    max_error_gap: float
+    max_selection_gap: float
     min_robustness: float
     text: str | None
     currency: Currency
@@ -59,6 +61,8 @@ class _Changes(Record):
     max_epsilon: Decimal | None = Field(ge=0, le=1000, decimal_places=3)
     min_quality: _Share | None
     max_group_gap: _Share | None
+    max_error_gap: _Share | None
+    max_selection_gap: _Share | None
     min_robustness: _Share | None
 
 

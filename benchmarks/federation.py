@@ -6,14 +6,15 @@ from functools import partial
 import numpy as np
 import torch
 
-from fedledger.models import metrics
+from fedledger.models import kept_rows, metrics
+from fedledger.models.calibration import calibrate
 from fedledger.models.families import family_of
 from fedledger.models.privacy import Privacy
 from fedledger.models.private_training import train_privately
 from fedledger.models.training import TrainConfig
 from fedledger.protocol.aggregation import aggregate, moved, weight_of
 from fedledger.protocol.spec import CURRENT_RULE, Architecture, Recipe, Spec
-from fedledger.protocol.task import DEFAULT_EPSILON
+from fedledger.protocol.task import DEFAULT_EPSILON, DEFAULT_KEPT_SHARE
 from fedledger.protocol.verdict import is_flagged, strikes_after
 from fedledger.rules import rule_of, standard
 from fedledger.simulation import faults
@@ -52,7 +53,8 @@ class Federation:
         self.learner = family_of(self.spec).learner()
         self.rule = rule_of(self.spec.rule)
         self.initial = self.learner.weights()
-        self.sites = [encode(site, self.schema) for site in shares.sites]
+        self.whole_sites = [encode(site, self.schema) for site in shares.sites]
+        self.sites = [kept_rows.split(site, DEFAULT_KEPT_SHARE * (rule > 1))[0] for site in self.whole_sites]
         self.verification = encode(shares.verification, self.schema)
         self.test = encode(shares.certification, self.schema)
 
@@ -129,10 +131,22 @@ class Federation:
         return train_privately(learner, model, examples, config, Privacy(self.epsilon, f"{self.seed} {seat}".encode()))
 
     def quality(self, model):
-        """Accuracy or R², in points; balanced accuracy where a class is rare."""
-        scores = np.nan_to_num(self.learner.scores(model, self.test.features), posinf=0, neginf=0)
+        return self._points(np.nan_to_num(self.learner.scores(model, self.test.features), posinf=0, neginf=0))
+
+    def _points(self, scores):
+        """Accuracy or R²; balanced accuracy where a class is rare."""
         measure = metrics.quality if self.schema.label.weights else metrics.headline
         return max(0, 100 * measure(self.test.targets, scores, self.schema.label))
+
+    def certified(self, model):
+        """The scores on the test rows as the auditor calibrates them, and their thresholds."""
+        scores = partial(self.learner.scores, model)
+        found = calibrate(scores(self.verification.features), self.verification.targets, self.spec)
+        return metrics.calibrated(scores(self.test.features), found), found.thresholds if found else ()
+
+    def certified_quality(self, model):
+        scores, thresholds = self.certified(model)
+        return self._points(scores - np.array(thresholds or 0))
 
     def backdoor_success(self, model):
         label, test = self.schema.label, self.test

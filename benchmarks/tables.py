@@ -59,5 +59,6 @@ def shares_of(name, trainers, alpha, seed, by_site=False):
         regression=name in REGRESSIONS,
         merge=DISEASE if name == "heart" else {},
         drop=DROPPED.get(name, ()),
+        knots=True,
     )
     return share_out(tables, None, choices, trainers, alpha, seed)

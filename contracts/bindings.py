@@ -565,3 +565,6 @@ class DecisionModelBinding(Contract):
 
     def successor(self, *, block: str = "latest") -> Address:
         return cast(Address, self._call("successor", block=block))
+
+    def thresholds(self, *, block: str = "latest") -> tuple[int, ...]:
+        return cast(tuple[int, ...], self._call("thresholds", block=block))

@@ -76,6 +76,8 @@ class Coordinator(StakedMember):
         verifiers: int | None = None,
         epsilon: float | str | None = DEFAULT_EPSILON,
         unpaid: bool = False,
+        threshold: float | None = None,
+        sensitivity: float | None = None,
         code: PathLike | None = None,
         classes: int = 0,
         from_task: int | None = None,
@@ -86,7 +88,7 @@ class Coordinator(StakedMember):
         Args:
             sample: A DataFrame or a path: rows of the owner's own, from which the public schema is made.
             label: The column to predict.
-            model: The family: "linear", "mlp" or "svm".
+            model: The family: "linear", "additive", "mlp" or "svm".
             regression: Whether to predict a number, and not a class.
             merge: For a class, the label's values that count as it.
             drop: Columns to leave out.
@@ -101,6 +103,8 @@ class Coordinator(StakedMember):
             verifiers: By default 3.
             epsilon: Each trainer's differential privacy budget. None, or "none", adds no noise.
             unpaid: Whether to have no rewards and no stakes.
+            threshold: Of two classes, answer with the second above this probability.
+            sensitivity: Or so that it finds this share of that class in the verification set.
             code: The file that defines a custom model.
             classes: How many classes a custom model tells apart.
             from_task: Start from this task's certified model.
@@ -126,7 +130,12 @@ class Coordinator(StakedMember):
                 "Give a sample table and `label`; or `code` with `classes` or `regression`; or `from_task`."
             )
         terms = {"rounds": rounds, "trainers": trainers, "verifiers": verifiers, "epsilon": as_budget(epsilon)}
-        draft = drafting.amended(draft, purpose, terms | dict.fromkeys(AMOUNTS if unpaid else (), 0))
+        draft = drafting.amended(
+            draft,
+            purpose,
+            terms | dict.fromkeys(AMOUNTS if unpaid else (), 0),
+            {"threshold": threshold, "sensitivity": sensitivity},
+        )
         if output:
             draft.save(output)
         with reporting_to(self._on_progress):

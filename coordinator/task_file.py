@@ -17,7 +17,7 @@ from fedledger.protocol import format1
 from fedledger.protocol.errors import BadFile, BadOption
 from fedledger.protocol.records import Ether, Record, Seconds, parse
 from fedledger.protocol.schema import Category, Schema
-from fedledger.protocol.spec import CURRENT_RULE, Architecture, Recipe, Spec
+from fedledger.protocol.spec import CURRENT_RULE, Architecture, OperatingPoint, Recipe, Spec
 from fedledger.protocol.task import (
     AMOUNTS,
     DEFAULT_EPSILON,
@@ -52,7 +52,11 @@ _COMMENTS = {
     "panel": "The verifiers that you accept, by name or address. If empty: those admitted, when just that many are.",
     "only_trainers": "Who may train, by name or address. If empty: any admitted trainer.",
     "epsilon": "Each trainer's privacy budget for the whole task. More than 8, or 0 for no noise, needs its consent.",
-    "model": "The family is linear, mlp (which uses hidden), svm (which uses centres) or custom.",
+    "model": "The family is linear, additive, mlp (which uses hidden), svm (which uses centres) or custom.",
+    "operating_point": (
+        "For two classes: threshold = P answers with the second above that probability, and\n"
+        "# sensitivity = SHARE so that it finds that share of it. With neither, the classes' weights decide."
+    ),
     "recipe": "Each round of local training.",
     "data": (
         "The data dictionary is public: check that it names nobody. A missing number counts as its column's fill.\n"
@@ -112,6 +116,7 @@ class TaskFile(Record):
     terms: Offer = Offer()
     model: Architecture = Architecture()
     recipe: Recipe = Recipe()
+    operating_point: OperatingPoint = OperatingPoint()
     data: Schema
 
     @model_validator(mode="before")

@@ -66,4 +66,5 @@ from .trainer.api import Checked as Checked
 from .trainer.api import Proof as Proof
 from .trainer.api import Trainer as Trainer
 from .trainer.offers import Offer as Offer
+from .trainer.results import SiteResult as SiteResult
 from .verifier.api import Verifier as Verifier

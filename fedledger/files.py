@@ -4,11 +4,11 @@ import hashlib
 import io
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fedledger.protocol.errors import BadFile, TooLarge
+from fedledger.protocol.errors import BadFile, BadOption, TooLarge
 
 MAX_FILE_BYTES = 2 * 2**30
 
@@ -54,3 +54,22 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_private(path: Path, content: bytes | str) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def require_replaceable(path: Path, kind: str, is_of_the_kind: Callable[[Path], bool]) -> None:
+    """A name that the user gives for an output may be that of their data."""
+    if path.exists() and not (path.is_file() and (not path.stat().st_size or is_of_the_kind(path))):
+        raise BadOption(f"{path} exists and is not {kind}, so it is left as it is. Choose another name.")
+
+
+def write_own(path: Path, content: bytes | str, kind: str, is_of_the_kind: Callable[[Path], bool]) -> None:
+    require_replaceable(path, kind, is_of_the_kind)
+    write_private(path, content)
+
+
+def starts_with(start: bytes) -> Callable[[Path], bool]:
+    def has_it(path: Path) -> bool:
+        with path.open("rb") as file:
+            return file.read(len(start)) == start
+
+    return has_it

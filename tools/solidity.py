@@ -32,6 +32,7 @@ SHIPPED = (
     "LinearModel",
     "MlpModel",
     "SvmModel",
+    "AdditiveModel",
 )
 
 ROOT = Path(__file__).parent.parent

@@ -11,9 +11,10 @@ from fedledger.participant.member import StakedMember
 from fedledger.participant.status import Status
 from fedledger.protocol.errors import BadOption
 from fedledger.protocol.records import parse
-from fedledger.protocol.task import DEFAULT_EPSILON, Address, Phase, Role
+from fedledger.protocol.task import DEFAULT_EPSILON, DEFAULT_KEPT_SHARE, Address, Phase, Role
 from fedledger.protocol.units import Currency
 from fedledger.runtime.home import NodeConfig
+from fedledger.trainer.results import SiteResult
 
 # Methods import pandas, torch and Flower when they need them, so that `status` and `withdraw` stay quick.
 if TYPE_CHECKING:
@@ -95,13 +96,7 @@ class Trainer(StakedMember):
 
         with self._reading(task) as view:
             site = joining.check(view, _node(data, sheet, code, loader, client_app, flower_config, device), data)
-            return Checked(
-                view.id,
-                len(site.rows) if site.rows else None,
-                view.summary.terms.trainer_stake,
-                site.notes,
-                view.currency,
-            )
+            return Checked(view.id, site.row_count, view.summary.terms.trainer_stake, site.notes, view.currency)
 
     def join(
         self,
@@ -115,6 +110,8 @@ class Trainer(StakedMember):
         flower_config: FlowerConfig | None = None,
         device: str = "cpu",
         accept_epsilon: float | str | None = DEFAULT_EPSILON,
+        keep_back: float = DEFAULT_KEPT_SHARE,
+        share_results: bool = False,
         wait: bool = False,
     ) -> Checked:
         """Opts in, pays the stake, and commits to the rows with a salted hash. A DataFrame is saved in the home.
@@ -129,20 +126,21 @@ class Trainer(StakedMember):
             flower_config: Values for that app's run and node config.
             device: The torch device, such as "cuda".
             accept_epsilon: The largest privacy budget to consent to. None, or "none", consents to no noise at all.
+            keep_back: The share of the rows, up to 500, on which this site tests the model and does not train.
+            share_results: Whether to give the consortium a summary of that test, as `evaluate` can.
             wait: Whether to wait until the task is approved.
         """
         from fedledger.trainer import joining
 
-        node, accepted = _node(data, sheet, code, loader, client_app, flower_config, device), as_budget(accept_epsilon)
+        node = _node(data, sheet, code, loader, client_app, flower_config, device)
+        chosen = {
+            "accepted_epsilon": as_budget(accept_epsilon),
+            "kept_share": keep_back,
+            "shares_results": share_results,
+        }
         with self._acting(task, Phase.ENROLLING if wait else None) as (view, keys):
-            site = joining.join(view, keys, node.model_copy(update={"accepted_epsilon": accepted}), data)
-            return Checked(
-                view.id,
-                len(site.rows) if site.rows else None,
-                view.summary.terms.trainer_stake,
-                site.notes,
-                view.currency,
-            )
+            site = joining.join(view, keys, parse(NodeConfig, node.model_dump() | chosen, "An option", BadOption), data)
+            return Checked(view.id, site.row_count, view.summary.terms.trainer_stake, site.notes, view.currency)
 
     def run(self, task: int | None = None) -> Status:
         """Trains in each round, and returns when the task has ended or this site has left it.
@@ -159,6 +157,22 @@ class Trainer(StakedMember):
         from fedledger.trainer.loop import TrainerLoop
 
         self._serve_all(TrainerLoop)
+
+    def evaluate(self, task: int | None = None, *, share: bool = False) -> SiteResult:
+        """Tests the certified model on the rows that this site kept back, beside one trained on its rows alone.
+
+        `run` does so by itself.
+
+        Args:
+            task: The task's number. By default this key's latest.
+            share: Whether to give the consortium a signed summary of the certified model's result. It has noise for
+                the task's privacy budget, and leaves small counts out.
+        """
+        from fedledger.trainer import evaluating, joining
+
+        with self._acting(task) as (view, keys):
+            view.member_as(keys.address, Role.TRAINER)
+            return evaluating.evaluate_at(joining.committed_site(view, keys), view, keys, share)
 
     def leave(self, task: int | None = None) -> int:
         """Leaves, is no longer waited for, and returns the task's number.

@@ -1,5 +1,6 @@
 """The Flower ClientApp that trains: ours, or the user's own."""
 
+import math
 import tomllib
 from collections.abc import Callable
 from typing import Any
@@ -86,3 +87,22 @@ class Node:
             raise
         except Exception as error:
             raise BadCode(f"Training failed, and nothing was submitted: {type(error).__name__}: {error}") from error
+
+    def evaluate(self, model: Weights, round_number: int) -> dict[str, float]:
+        """The numbers in the app's reply."""
+        config = ConfigRecord({**self._context.run_config, "server-round": round_number})
+        names = ("evaluateins.parameters", "evaluateins.config") if self._app._call else ("arrays", "config")
+        content, context = RecordDict({names[0]: flower.to_record(model), names[1]: config}), self._context
+        try:
+            reply = self._app(
+                flower.message(content, context.run_id, round_number, context.node_id, "evaluate"), context
+            )
+        except Exception as error:
+            raise BadCode(f"The ClientApp's evaluate failed: {type(error).__name__}: {error}") from error
+        if reply.has_error():
+            raise BadCode(f"The ClientApp's evaluate failed: {reply.error.reason}")
+        records = (record for name, record in reply.content.items() if not name.endswith(".status"))
+        numbers = {
+            name: value for record in records for name, value in record.items() if isinstance(value, int | float)
+        }
+        return {name: float(value) for name, value in numbers.items() if math.isfinite(value)}

@@ -45,6 +45,8 @@ def join(view: TaskView, keys: Keys, node: NodeConfig, data: Rows | None) -> Sit
     if rows and node.data:
         write_private(node.data, rows)
     before = home.node_config(view.id)
+    if home.sent_updates(view.id):  # a row that has trained cannot be kept back, nor the other way round
+        node = node.model_copy(update={"kept_share": before.kept_share})
     home.keep_node_config(view.id, node)
     try:
         value = provide(view.ledger, keys.account, 0 if member.staked else view.summary.terms.trainer_stake)
@@ -53,6 +55,11 @@ def join(view: TaskView, keys: Keys, node: NodeConfig, data: Rows | None) -> Sit
         home.keep_node_config(view.id, before)
         raise
     return site
+
+
+def committed_site(view: TaskView, keys: Keys) -> Site:
+    require_unchanged_file(node := view.connection.home.node_config(view.id))
+    return Site.load(LocalTask(TaskBlobs.of(view, keys.secret), view.summary.terms, node), node.data)
 
 
 def commitment_to(view: TaskView, keys: Keys, node: NodeConfig) -> bytes:

@@ -10,14 +10,16 @@ from fedledger.models.learner import Examples
 from fedledger.participant.status import round_results
 from fedledger.progress import notify, notify_round
 from fedledger.protocol.aggregation import Weights, digest, moved
-from fedledger.protocol.errors import BadBlob, BadFile
+from fedledger.protocol.errors import BadBlob, BadFile, FedledgerError
 from fedledger.protocol.messages import Kind, Offered
 from fedledger.protocol.task import Phase, Role, Standing, Step, has_seat
 from fedledger.runtime.blobs import seal
 from fedledger.runtime.role_loop import RoleLoop
+from fedledger.runtime.view import has_earned_model
 from fedledger.storage import cid as cids
 from fedledger.storage.ipfs import Tampered
-from fedledger.trainer import budget, client_app, joining
+from fedledger.trainer import budget, client_app, evaluating, joining
+from fedledger.trainer.results import stored_result
 from fedledger.trainer.site import Site, is_sound
 
 
@@ -34,6 +36,7 @@ class TrainerLoop(RoleLoop):
     EACH_PHASE = False
 
     _told = 0
+    _has_evaluated = False
     _sent: Step | None = None
 
     @cached_property
@@ -68,6 +71,8 @@ class TrainerLoop(RoleLoop):
     def act(self) -> bool:
         progress = self.view.progress
         self._tell_results()
+        if progress.phase == Phase.CERTIFIED and not stored_result(self.connection.home, self.view.id):
+            self._evaluate()
         if progress.phase > Phase.AGGREGATE:
             return False
         if not has_seat(progress.awaited | progress.returning, self.seat) and self._return():
@@ -164,6 +169,16 @@ class TrainerLoop(RoleLoop):
             self.mailbox.escalate(self.keys.account, Kind.UPDATE)
             if self.stopwatch.every("repeat", self.phase_seconds / 4):
                 self.mailbox.repeat()
+
+    def _evaluate(self) -> None:
+        """The work is done and paid by now, so a failure here is only told."""
+        if self._has_evaluated or not has_earned_model(self.view, self.keys.address):
+            return
+        self._has_evaluated = True
+        try:
+            notify(evaluating.evaluate_at(self.site, self.view, self.keys, self.node.shares_results).describe())
+        except FedledgerError as error:
+            notify(f"This site has no result yet, and `trainer evaluate` tries again. {error}", warning=True)
 
     def _has_committed_file(self) -> bool:
         """Before training starts, `join` may name another file while this runs."""

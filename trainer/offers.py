@@ -64,6 +64,7 @@ def _offer(view: TaskView) -> Offer:
             f"encrypted for {', '.join(readers)} and the auditors.",
             "On the chain, for all to see: this key's address, each update's CID, score and pay, and a salted "
             "hash of the file.",
+            "Only if this site agrees, a summary of the final model's results on rows that it keeps back, with noise.",
             "No row. The number of rows is not secret, since an update hints at it. The final model may be published.",
         ],
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fedledger.models import kept_rows
 from fedledger.models.families import family_of
 from fedledger.models.learner import Examples
 from fedledger.models.privacy import Privacy
@@ -24,8 +25,9 @@ _LONGEST_STEP = 1e15  # version 1 of the rule takes a step whose squared length 
 class Site:
     local_task: LocalTask
     rows: Dataset | None
-    """None if its own ClientApp loads them."""
+    """Those that it trains on. None if its own ClientApp loads them."""
     notes: list[str]
+    kept: Dataset | None = None
 
     @classmethod
     def load(cls, local_task: LocalTask, data: Rows | None) -> "Site":
@@ -40,7 +42,13 @@ class Site:
             return cls(local_task, None, [] if "lr" in client_app.settings(node) else [no_rate])
         if data is None:
             raise BadOption("Name this trainer's file with `data`.")
-        return cls(local_task, *family_of(local_task.blobs.spec).load_rows(data, node.code, node.loader, node.sheet))
+        rows, notes = family_of(local_task.blobs.spec).load_rows(data, node.code, node.loader, node.sheet)
+        trained_on, kept = kept_rows.split(rows, node.kept_share)
+        return cls(local_task, trained_on, notes, kept)
+
+    @property
+    def row_count(self) -> int | None:
+        return len(self.rows) + len(self.kept or ()) if self.rows else None
 
     def train(self, model: Weights, examples: Examples, config: TrainConfig, seat: int, secret: bytes) -> Weights:
         """The task's budget decides how, and nothing in its spec can."""

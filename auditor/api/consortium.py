@@ -101,6 +101,8 @@ class ConsortiumCommands(Member):
         max_epsilon: float | str | None = None,
         min_quality: float | None = None,
         max_group_gap: float | None = None,
+        max_error_gap: float | None = None,
+        max_selection_gap: float | None = None,
         min_robustness: float | None = None,
         text: PathLike | None = None,
     ) -> PolicyVersion:
@@ -116,7 +118,9 @@ class ConsortiumCommands(Member):
             review_seconds: The time for an approval, a certification, an appeal and a ruling, each.
             max_epsilon: The largest privacy budget, at first 8. With 0, or "none", tasks may add no noise at all.
             min_quality: The least balanced accuracy or R² to certify, from 0 to 1.
-            max_group_gap: The largest gap between groups to certify, from 0 to 1.
+            max_group_gap: The largest gap between groups in accuracy, balanced accuracy or R² to certify, from 0 to 1.
+            max_error_gap: The same for the true and the false positive rate, in a task of two classes.
+            max_selection_gap: The same for the share of rows that get the second of two classes.
             min_robustness: The least quality under attack to certify, from 0 to 1.
             text: A file with the policy in words, which every member can read.
         """

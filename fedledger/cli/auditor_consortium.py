@@ -90,6 +90,8 @@ def policy(
     ] = None,
     min_quality: Share = None,
     max_group_gap: Share = None,
+    max_error_gap: Share = None,
+    max_selection_gap: Share = None,
     min_robustness: Share = None,
     text: Annotated[Path | None, typer.Option(help="The policy in words; every member can read it.")] = None,
     home: HomePath = DEFAULT_HOME,

@@ -23,8 +23,10 @@ from fedledger.cli.options import (
     Numeric,
     PasswordFile,
     Regression,
+    Sensitivity,
     Sheet,
     Task,
+    Threshold,
     Unpaid,
     group,
     merges,
@@ -59,6 +61,8 @@ def init(
     verifiers: Annotated[int | None, typer.Option(show_default="3")] = None,
     epsilon: Epsilon = "8",
     unpaid: Unpaid = False,
+    threshold: Threshold = None,
+    sensitivity: Sensitivity = None,
     code: Code = None,
     classes: Classes = 0,
     source: Annotated[
@@ -73,6 +77,7 @@ def init(
     fedledger.Coordinator(home, on_progress=lambda notice: notes.append(notice.message)).init(
         sample, label, model=family, regression=regression, merge=merges(merge), drop=drop, group=group,
         purpose=purpose, rounds=rounds, trainers=trainers, verifiers=verifiers, epsilon=epsilon, unpaid=unpaid,
+        threshold=threshold, sensitivity=sensitivity,
         categorical=categorical, numeric=numeric, missing=missing, sheet=sheet,
         code=code, classes=classes, from_task=source, output=output,
     )  # fmt: skip

@@ -18,6 +18,7 @@ for command in (
     simulate.simulate,
     predict.predict,
     predict.export,
+    predict.serve,
     predict.verify,
     members.status,
     members.doctor,

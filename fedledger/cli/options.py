@@ -46,7 +46,13 @@ FlowerConfig = Annotated[
 ]
 Epsilon = Annotated[str, typer.Option(metavar="E|none", help="Each trainer's privacy budget; none adds no noise.")]
 Device = Annotated[str, typer.Option(help="The torch device, such as cuda.")]
-Family = Annotated[str, typer.Option("--model", metavar="linear|mlp|svm", help="The model's family.")]
+Family = Annotated[str, typer.Option("--model", metavar="linear|additive|mlp|svm", help="The model's family.")]
+Threshold = Annotated[
+    float | None, typer.Option(metavar="P", help="Answer with the second of two classes above this probability.")
+]
+Sensitivity = Annotated[
+    float | None, typer.Option(metavar="SHARE", help="Or so that it finds this share of that class.")
+]
 Regression = Annotated[bool, typer.Option("--regression", help="Predict a number, not a class.")]
 Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave a column out. May be repeated.")]
 Merge = Annotated[

@@ -24,7 +24,7 @@ FLAGS = {"from_task": "--from", "verifiers": "--verifier", "owners": "--owner"} 
         "folder", "group", "guilty", "home", "hub_listen", "hub_url", "label", "listen", "max_group_gap", "merge",
         "missing", "model", "name", "on_chain", "output", "password_file", "port", "public", "public_rpc_url", "reason",
         "registry", "regression", "ridge", "rpc_port", "rpc_url", "salt", "sheet", "signer", "signing", "solver",
-        "split", "steps", "task", "test", "trainers",
+        "sensitivity", "split", "steps", "task", "test", "threshold", "trainers", "keep_back", "share_results",
     )
 }  # fmt: skip
 
@@ -84,7 +84,8 @@ def evaluation_lines(evaluation: "fedledger.Evaluation", which: str = "rows that
             (f"{name.replace('_', ' ')}, {group.name} ({group.rows} rows)", figure)
             for name, figure in group.figures.items()
         ]
-    extras = {"quality under attack": evaluation.robustness, "gap between groups": evaluation.group_gap}
+    extras = {"quality under attack": evaluation.robustness, "threshold, as a probability": evaluation.threshold}
+    extras |= {f"gap between groups in {name.replace('_', ' ')}": gap for name, gap in evaluation.gaps.items()}
     measured = [(name, f"{value:.3f}") for name, value in extras.items() if value is not None]
     hidden = [f"  {evaluation.suppressed_groups} groups are too small to show."] if evaluation.suppressed_groups else []
     return [
@@ -92,6 +93,16 @@ def evaluation_lines(evaluation: "fedledger.Evaluation", which: str = "rows that
         *table([*rows, *measured]),
         *hidden,
     ]
+
+
+def site_lines(sites: "list[fedledger.SiteResult]") -> list[str]:
+    def cells(site: "fedledger.SiteResult") -> list[object]:
+        if not site.federated or not site.alone:
+            return [site.name, site.describe(), "", "", ""]
+        figures = (part.figures[site.measure].value for part in (site.federated, site.alone))
+        return [site.name, site.rows, site.measure.replace("_", " "), *(f"{value:.3f}" for value in figures)]
+
+    return table([["", "rows", "measure", "federated", "alone"], *map(cells, sites)])
 
 
 def _jsonable(value: Any) -> Any:

@@ -1,3 +1,5 @@
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +9,16 @@ import fedledger
 from fedledger.cli.access import opened
 from fedledger.cli.options import (
     DEFAULT_HOME,
+    Code,
     HomePath,
     Json,
+    PasswordFile,
     Sheet,
-    Task,
 )
 from fedledger.cli.output import note, report, write_csv
+
+ModelFile = Annotated[Path | None, typer.Option("--model", help="What `export` wrote, in place of a home.")]
+ModelsTask = Annotated[int | None, typer.Option(min=1, show_default="that of the latest model")]
 
 
 def predict(
@@ -25,14 +31,16 @@ def predict(
         list[str] | None, typer.Option(metavar="COL", help="Copy a column through. May be repeated.")
     ] = None,
     sheet: Sheet = None,
-    model_file: Annotated[Path | None, typer.Option("--model", help="What `export` wrote, in place of a home.")] = None,
-    task: Task = None,
+    model_file: ModelFile = None,
+    code: Code = None,
+    task: ModelsTask = None,
     home: HomePath = DEFAULT_HOME,
+    password_file: PasswordFile = None,
     as_json: Json = False,
 ) -> None:
-    """Print a published model's decision for each row, as CSV. Locally it gives the contract's answer bit for bit."""
-    with opened(fedledger.Participant, home) as participant:
-        model = fedledger.load(model_file) if model_file else participant.model(task)
+    """Print a model's decision for each row, as CSV. Locally it gives the contract's answer bit for bit."""
+    with opened(fedledger.Participant, home, password_file) as participant:
+        model = fedledger.load(model_file, code=code) if model_file else participant.model(task, code=code)
         answers = model.answer(file, on_chain=on_chain, explain=explain, keep=keep, sheet=sheet)
     note(*answers.notes)
     columns = {
@@ -69,13 +77,35 @@ def verify(
 
 
 def export(
-    file: Annotated[Path, typer.Argument(help="Such as model.zip.")],
-    task: Task = None,
+    file: Annotated[Path, typer.Argument(help="model.zip, model.onnx, coefficients.csv or curves.svg.")],
+    model_file: ModelFile = None,
+    task: ModelsTask = None,
     home: HomePath = DEFAULT_HOME,
+    password_file: PasswordFile = None,
     as_json: Json = False,
 ) -> None:
-    """Write a published model as one file, with which `predict --model` needs no home, chain or network."""
-    model = opened(fedledger.Participant, home).model(task)
-    model.save(file)
-    done = f"Wrote the model of task {model.task} to {file}. The file cannot know of a later suspension."
-    report(as_json, {"task": model.task, "file": file}, done)
+    """Write a certified model as one file, which predicts with no home, chain or network."""
+    if model_file:
+        (model := fedledger.load(model_file)).save(file)
+        task = model.task
+    else:
+        task = opened(fedledger.Participant, home, password_file).export_model(file, task)
+    done = f"Wrote the model of task {task} to {file}. The file cannot know of a later suspension or revocation."
+    report(as_json, {"task": task, "file": file}, done)
+
+
+def serve(
+    model_file: ModelFile = None,
+    task: ModelsTask = None,
+    port: Annotated[int, typer.Option(min=0, max=65_535)] = 8790,
+    host: Annotated[str, typer.Option(help="Another address than loopback lets other machines ask.")] = "127.0.0.1",
+    home: HomePath = DEFAULT_HOME,
+    password_file: PasswordFile = None,
+) -> None:
+    """Answer rows over HTTP, at POST /predict. /openapi.json describes the columns."""
+    with opened(fedledger.Participant, home, password_file) as participant:
+        model = fedledger.load(model_file) if model_file else participant.model(task)
+        with model.serve(port=port, host=host) as url, suppress(KeyboardInterrupt):
+            caution = " A file cannot know of a later suspension or revocation." * bool(model_file)
+            report(False, None, f"The model of task {model.task} answers at {url}predict. Ctrl-C stops it.{caution}")
+            threading.Event().wait()

@@ -22,12 +22,14 @@ from fedledger.cli.options import (
     Missing,
     Numeric,
     Regression,
+    Sensitivity,
     Sheet,
+    Threshold,
     Unpaid,
     flower_settings,
     merges,
 )
-from fedledger.cli.output import evaluation_lines, report, show_notice, table
+from fedledger.cli.output import evaluation_lines, report, show_notice, site_lines, table
 from fedledger.protocol.units import WHOLE, in_ether
 
 
@@ -64,6 +66,8 @@ def simulate(
     group: Group = None,
     epsilon: Epsilon = "8",
     unpaid: Unpaid = False,
+    threshold: Threshold = None,
+    sensitivity: Sensitivity = None,
     seed: int = 0,
     hidden: Annotated[
         list[int] | None, typer.Option(show_default="32", help="An MLP layer's width. May be repeated.")
@@ -84,7 +88,7 @@ def simulate(
         files, label, model=family, regression=regression, drop=drop, merge=merges(merge), trainers=trainers,
         split=split, verifiers=verifiers, rounds=rounds, test=test, faulty=faulty, group=group, epsilon=epsilon,
         unpaid=unpaid, seed=seed, hidden=hidden, rule=rule, min_quality=min_quality,
-        min_robustness=min_robustness,
+        min_robustness=min_robustness, threshold=threshold, sensitivity=sensitivity,
         max_group_gap=max_group_gap, phase_seconds=phase_seconds, baselines=baselines, home=home,
         on_progress=show_notice, categorical=categorical, numeric=numeric, missing=missing, sheet=sheet,
         code=code, classes=classes, client_app=client_app, flower_config=flower_settings(flower_config),
@@ -107,7 +111,19 @@ def _payload(run: "fedledger.Simulation") -> dict[str, Any]:
     if found:
         metrics = {name: figure.value for name, figure in found.figures.items()}
         metrics |= {"intervals": {name: [figure.low, figure.high] for name, figure in found.figures.items()}}
-        metrics |= found.model_dump(include={"rows", "robustness", "groups", "suppressed_groups", "group_gap"})
+        metrics |= found.model_dump(
+            include={
+                "rows",
+                "robustness",
+                "groups",
+                "suppressed_groups",
+                "group_gap",
+                "gaps",
+                "threshold",
+                "roc",
+                "calibration",
+            }
+        )
     return {name: value for name, value in vars(run).items() if name not in ("_model", "prediction")} | {
         "metrics": metrics
     }
@@ -139,13 +155,15 @@ def _lines(run: "fedledger.Simulation") -> list[str]:
     if found := run.metrics.evaluation:
         lines += evaluation_lines(found)
         if run.baselines:
-            name = "accuracy" if "accuracy" in found.figures else "r2"
-            compared = {"fedledger": found.figures[name].value, **run.baselines}
+            name = "R²" if "r2" in found.figures else "balanced accuracy"
+            compared = {"fedledger": found.quality.value, **run.baselines}
             lines += [
                 "",
                 f"The {name} of each way to train, on those rows:",
                 *table((way, f"{value:.3f}") for way, value in compared.items()),
             ]
+    if any(site.rows or site.app_metrics for site in run.sites):
+        lines += ["", "Each trainer's own result, on rows that it kept back:", *site_lines(run.sites)]
     ending = f"certified, and decides at {run.contract}." if run.contract else f"not published. {run.reason}"
     return [*lines, "", f"The model of task {run.task} is {ending}"]
 

@@ -98,6 +98,12 @@ def join(
     accept_epsilon: Annotated[
         str, typer.Option(metavar="E|none", help="The largest privacy budget to consent to; none is no noise at all.")
     ] = "8",
+    keep_back: Annotated[
+        float, typer.Option(min=0, max=0.5, help="The share of the rows, up to 500, on which to test and not train.")
+    ] = 0.2,
+    share_results: Annotated[
+        bool, typer.Option("--share-results", help="Give the consortium a summary of that test.")
+    ] = False,
     wait: Wait = False,
     home: HomePath = DEFAULT_HOME,
     password_file: PasswordFile = None,
@@ -114,6 +120,8 @@ def join(
         flower_config=flower_settings(flower_config),
         device=device,
         accept_epsilon=accept_epsilon,
+        keep_back=keep_back,
+        share_results=share_results,
         wait=wait,
     )
     note(*found.notes)
@@ -131,6 +139,22 @@ def run(
     """Train in each round of a task that this site has joined, until it ends."""
     member = opened(fedledger.Trainer, home, password_file)
     members.ended(member.run_all() if members.one_or_all(task, every) else member.run(task))
+
+
+@app.command()
+def evaluate(
+    share: Annotated[bool, typer.Option("--share", help="Give the consortium a signed summary, with noise.")] = False,
+    task: Task = None,
+    home: HomePath = DEFAULT_HOME,
+    password_file: PasswordFile = None,
+    as_json: Json = False,
+) -> None:
+    """Test the certified model on the rows that this site kept back, beside one trained on its rows alone."""
+    found = opened(fedledger.Trainer, home, password_file).evaluate(task, share=share)
+    both = (found.federated.figures, found.alone.figures) if found.federated and found.alone else ({}, {})
+    rows = [[name.replace("_", " "), figure, both[1].get(name, "")] for name, figure in both[0].items()]
+    told = "The consortium has a summary." if found.shared else "Nothing of this has left the machine."
+    report(as_json, found, found.describe(), *table([["", "federated", "alone"], *rows] if rows else []), told)
 
 
 @app.command()

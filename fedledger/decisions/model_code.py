@@ -6,7 +6,7 @@ DecisionModel.sol gives the layout.
 import math
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -16,15 +16,21 @@ from eth_utils.crypto import keccak
 
 from fedledger.contracts.binding import artifact
 from fedledger.contracts.chain import CODE_LIMIT, GAS_CAP, Chain
-from fedledger.decisions.engines import linear, mlp, ranges, svm
-from fedledger.decisions.engines.fixed_point import WAD, BigInts, OutOfRange, to_wad
-from fedledger.protocol.decision import DecisionFunction, Floats, KernelMachine
+from fedledger.decisions.engines import additive, linear, mlp, ranges, svm
+from fedledger.decisions.engines.fixed_point import WAD, BigInts, OutOfRange, Reader, big_ints, pack_words, to_wad
+from fedledger.protocol.decision import Additive, DecisionFunction, Floats, KernelMachine, Limits
 from fedledger.protocol.errors import BadTable, NotFound, TooLarge, UnsupportedModel, require_version
 from fedledger.protocol.task import NO_ADDRESS, NO_DIGEST, Address
 
 FORMAT = 2
-"""Code of format 1 is the same without ranges, and a model that has none is still written so."""
-ENGINES = ("LinearModel", "MlpModel", "SvmModel")
+"""Code of format 1 is the same without ranges and thresholds, and a model that has neither is still written so."""
+_EVALUATORS: dict[str, type[linear.Evaluator | mlp.Evaluator | svm.Evaluator | additive.Evaluator]] = {
+    "LinearModel": linear.Evaluator,
+    "MlpModel": mlp.Evaluator,
+    "SvmModel": svm.Evaluator,
+    "AdditiveModel": additive.Evaluator,
+}
+ENGINES = tuple(_EVALUATORS)
 
 _TRAILER = struct.Struct(">20s12s32sBBBBH")
 _SHARD_BYTES = CODE_LIMIT - 1
@@ -47,29 +53,21 @@ class ModelCode:
     """The number of classes, if the engine's outputs are one-against-one margins to be voted on; else zero."""
     provenance: Provenance
     has_ranges: bool = False
-    """Whether the parameters start with them."""
+    """Whether the parameters start with them, and end with the thresholds."""
 
     @classmethod
-    def encode(cls, model: DecisionFunction, provenance: Provenance | None = None, voters: int = 0) -> "ModelCode":
-        layers = [model.layer] if isinstance(model, KernelMachine) else model.layers
-        arrays = [
-            model.scaler.mean,
-            model.scaler.scale,
-            *(part for layer in layers for part in (layer.weights, layer.bias)),
-        ]
-        if not all(np.isfinite(array).all() for array in arrays):
-            raise UnsupportedModel("The model holds a weight that is not a finite number. Train it again.")
-        sizes = [len(model.scaler.mean), *(layer.weights.shape[1] for layer in layers)]
-        if isinstance(model, KernelMachine):
-            require_evaluable(sizes, len(model.centres))
-            engine, parameters = "SvmModel", svm.encode(model)
-        else:
-            require_evaluable(sizes)
-            engine, parameters = (
-                ("LinearModel", linear.encode(model)) if len(layers) == 1 else ("MlpModel", mlp.encode(model))
-            )
-        if limits := model.scaler.limits:
-            parameters = ranges.encode(limits) + parameters
+    def encode(
+        cls,
+        model: DecisionFunction,
+        provenance: Provenance | None = None,
+        voters: int = 0,
+        thresholds: Sequence[float] = (),
+    ) -> "ModelCode":
+        engine, parameters = _encoded(model)
+        everything = np.full((4, len(model.scaler.mean)), [[-np.inf], [np.inf]] * 2)
+        if limits := model.scaler.limits or (Limits(*everything) if thresholds else None):
+            ending = pack_words([*big_ints(to_wad(np.array(thresholds))), len(thresholds)])
+            parameters = ranges.encode(limits) + parameters + ending
         return cls(engine, artifact(engine).code, parameters, voters, provenance or Provenance(), bool(limits))
 
     @classmethod
@@ -110,11 +108,21 @@ class ModelCode:
         return self.engine_code + inline + b"".join(map(to_canonical_address, shards)) + trailer
 
     @cached_property
-    def evaluator(self) -> linear.Evaluator | mlp.Evaluator | svm.Evaluator:
+    def evaluator(self) -> linear.Evaluator | mlp.Evaluator | svm.Evaluator | additive.Evaluator:
         parameters = self.parameters[ranges.size_of(self.parameters) if self.has_ranges else 0 :]
-        if self.engine == "SvmModel":
-            return svm.Evaluator(parameters)
-        return mlp.Evaluator(parameters) if self.engine == "MlpModel" else linear.Evaluator(parameters)
+        return _EVALUATORS[self.engine](parameters)
+
+    @cached_property
+    def thresholds(self) -> tuple[float, ...]:
+        """A model has them if, and only if, its scores are calibrated log-odds."""
+        count = int.from_bytes(self.parameters[-32:]) if self.has_ranges else 0
+        return tuple(word / WAD for word in Reader(self.parameters[-32 * (count + 1) :]).words(count))
+
+    def function(self) -> DecisionFunction:
+        """The same model in floating point."""
+        function, held = self.evaluator.function(), self._holder
+        limits = Limits(*(ends / WAD for ends in vars(held.wads).values())) if held else None
+        return replace(function, scaler=replace(function.scaler, limits=limits))
 
     @cached_property
     def _holder(self) -> ranges.Holder | None:
@@ -123,7 +131,8 @@ class ModelCode:
     def coefficients(self) -> list[float]:
         """A linear model's intercept, then its slopes, in the data's own units."""
         assert isinstance(self.evaluator, linear.Evaluator)
-        return self.evaluator.coefficients()
+        (layer,) = self.evaluator.function().layers
+        return [float(layer.bias[0]), *layer.weights[:, 0].tolist()]
 
     def wads(self, features: Floats) -> Floats:
         if features.ndim != 2 or features.shape[1] != self.evaluator.inputs:
@@ -147,6 +156,28 @@ class ModelCode:
 
     def scores(self, features: Floats) -> Floats:
         return from_wad(self.integer_scores(features))
+
+
+def _encoded(model: DecisionFunction) -> tuple[str, bytes]:
+    """The engine, and its parameters."""
+    inputs = len(model.scaler.mean)
+    if isinstance(model, Additive):
+        _require_finite(model.bias, *(curve.values for curve in model.curves))
+        require_evaluable([inputs, len(model.bias)], knots=sum(len(curve.knots) for curve in model.curves))
+        return "AdditiveModel", additive.encode(model)
+    layers = [model.layer] if isinstance(model, KernelMachine) else model.layers
+    _require_finite(model.scaler.mean, model.scaler.scale, *(part for one in layers for part in vars(one).values()))
+    sizes = [inputs, *(layer.weights.shape[1] for layer in layers)]
+    if isinstance(model, KernelMachine):
+        require_evaluable(sizes, len(model.centres))
+        return "SvmModel", svm.encode(model)
+    require_evaluable(sizes)
+    return ("LinearModel", linear.encode(model)) if len(layers) == 1 else ("MlpModel", mlp.encode(model))
+
+
+def _require_finite(*arrays: Floats) -> None:
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise UnsupportedModel("The model holds a weight that is not a finite number. Train it again.")
 
 
 def departures(code: bytes, shards: Sequence[bytes], origin: Provenance, certified_hash: bytes) -> list[str]:
@@ -184,26 +215,28 @@ def shard_addresses(code: bytes) -> list[Address]:
     return [to_checksum_address(code[at : at + 20]) for at in range(end - 20 * _trailer(code)[6], end, 20)]
 
 
-def gas_bound(sizes: Sequence[int], centres: int = 0) -> int:
+def gas_bound(sizes: Sequence[int], centres: int = 0, knots: int = 0) -> int:
     """At least the gas of one prediction, as a whole transaction. `sizes` runs from the inputs to the outputs."""
     inputs, outputs = sizes[0], sizes[-1]
     if centres:
         execution, size = svm.execution_gas(inputs, centres, outputs), svm.parameter_bytes(inputs, centres, outputs)
+    elif knots:
+        execution, size = (cost(inputs, knots, outputs) for cost in (additive.execution_gas, additive.parameter_bytes))
     elif len(sizes) == 2:
         execution, size = linear.execution_gas(inputs, outputs), linear.parameter_bytes(inputs, outputs)
     else:
         execution, size = mlp.execution_gas(sizes), mlp.parameter_bytes(sizes)
-    size += 64 * inputs
+    size += 64 * inputs + 32 * (outputs + 1)
     words = size // 32 + 3 * max(sizes)
     loading = 6 * words + words**2 // 512 + 3500 * math.ceil(size / _SHARD_BYTES)
     return 30_000 + (1280 + ranges.GAS_A_FEATURE) * inputs + 600 * outputs + loading + execution
 
 
-def require_evaluable(sizes: Sequence[int], centres: int = 0) -> None:
-    if (gas := gas_bound(sizes, centres)) > GAS_CAP:
+def require_evaluable(sizes: Sequence[int], centres: int = 0, knots: int = 0) -> None:
+    if (gas := gas_bound(sizes, centres, knots)) > GAS_CAP:
         raise TooLarge(
             f"One prediction of this model could cost {gas:,} gas, and a transaction may use {GAS_CAP:,}. "
-            f"Use fewer {'centres' if centres else 'neurons'}, features or classes."
+            f"Use fewer {'centres' if centres else 'knots' if knots else 'neurons'}, features or classes."
         )
 
 

@@ -5,25 +5,53 @@ from collections.abc import Sequence
 import numpy as np
 
 from fedledger.models import metrics
+from fedledger.models.intervals import bootstrap, wilson
 from fedledger.models.metrics import Values
+from fedledger.models.ranking import Ranking, calibration_curve
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.findings import Evaluation, Figure, Group
 from fedledger.protocol.schema import Label
 
 LEAST_GROUP_ROWS = 20
 """A smaller group's figures would say little, and its name might single someone out."""
+LEAST_ROWS_FOR_A_RATE = 10
+"""Within a group."""
 
-_Z = 1.96
-_RESAMPLES = 400
 
-
-def evaluate(truth: Values, scores: Floats, label: Label, groups: Sequence[str] | None = None) -> Evaluation:
-    answered = metrics.answers(scores, label)
+def evaluate(
+    truth: Values, scores: Floats, label: Label, groups: Sequence[str] | None = None, thresholds: Sequence[float] = ()
+) -> Evaluation:
+    """Scores that come with `thresholds` are log-odds. A measure that these rows leave undefined is left out."""
+    answered = metrics.answers(scores, label, thresholds)
     constant = 1 / len(np.unique(truth)) if label.classes else 0
-    overall = Evaluation(
-        rows=len(truth), figures=_figures(truth, answered, label, float(truth.var())), constant=constant
-    )
+    figures = _figures(truth, answered, label, float(truth.var()))
+    overall = Evaluation(rows=len(truth), figures=figures, constant=constant)
+    if len(label.classes) == 2:
+        overall = _with_two_classes(overall, truth, scores, answered, thresholds)
     return overall if groups is None else _with_groups(overall, truth, answered, label, groups)
+
+
+def _with_two_classes(
+    overall: Evaluation, truth: Values, scores: Floats, answered: Values, thresholds: Sequence[float]
+) -> Evaluation:
+    ranking, chances, is_right = Ranking(truth, scores[:, 0]), metrics.probabilities(scores)[:, 1], truth == answered
+    squares = (truth - chances) ** 2
+
+    def measure(counts: Floats) -> dict[str, float]:
+        return ranking.areas(counts) | ({"brier": float(counts @ squares) / len(truth)} if thresholds else {})
+
+    rates = _shares(
+        least=1,
+        sensitivity=is_right[truth == 1],
+        specificity=is_right[truth == 0],
+        positive_predictive_value=is_right[answered == 1],
+        negative_predictive_value=is_right[answered == 0],
+    )
+    found = {"figures": overall.figures | bootstrap(measure, len(truth)) | rates, "roc": ranking.roc()}
+    if thresholds:
+        threshold = float(metrics.probabilities(np.array([thresholds]))[0, 1])
+        found |= {"threshold": threshold, "calibration": calibration_curve(truth, chances)}  # type: ignore[dict-item]
+    return overall.model_copy(update=found)
 
 
 def _with_groups(
@@ -32,14 +60,24 @@ def _with_groups(
     from fairlearn.metrics import MetricFrame  # takes a second to import, and most tasks have no groups
 
     def describe(own_truth: Values, own_answers: Values) -> Group:
-        return Group(name="", rows=len(own_truth), figures=_figures(own_truth, own_answers, label, float(truth.var())))
+        figures = _figures(own_truth, own_answers, label, float(truth.var()))
+        if len(label.classes) == 2:
+            figures |= _shares(
+                least=LEAST_ROWS_FOR_A_RATE,
+                true_positive_rate=own_answers[own_truth == 1],
+                false_positive_rate=own_answers[own_truth == 0],
+                share_selected=own_answers,
+            )
+        return Group(name="", rows=len(own_truth), figures=figures)
 
     frame = MetricFrame(metrics=describe, y_true=truth, y_pred=answered, sensitive_features=list(groups))
     shown = [g.model_copy(update={"name": name}) for name, g in frame.by_group.items() if g.rows >= LEAST_GROUP_ROWS]
-    compared = ("accuracy", "balanced_accuracy") if label.classes else ("r2",)
-    gap = max(float(np.ptp([g.figures[name].value for g in shown])) for name in compared) if len(shown) > 1 else None
+    values = {name: [g.figures[name].value for g in shown if name in g.figures] for g in shown for name in g.figures}
+    gaps = {name: float(np.ptp(found)) for name, found in values.items() if len(found) > 1}
+    gap = max((gaps[name] for name in ("accuracy", "balanced_accuracy", "r2") if name in gaps), default=None)
     suppressed = len(frame.by_group) - len(shown)
-    return overall.model_copy(update={"groups": tuple(shown), "suppressed_groups": suppressed, "group_gap": gap})
+    found = {"groups": tuple(shown), "suppressed_groups": suppressed, "group_gap": gap, "gaps": gaps}
+    return overall.model_copy(update=found)
 
 
 def _figures(truth: Values, answered: Values, label: Label, variance: float) -> dict[str, Figure]:
@@ -49,24 +87,18 @@ def _figures(truth: Values, answered: Values, label: Label, variance: float) -> 
         # A mean of recalls is as uncertain as one share of this many rows.
         effective_rows = len(counts) ** 2 / (1 / counts).sum()
         return {
-            "accuracy": _wilson(metrics.accuracy(truth, answered), len(truth)),
-            "balanced_accuracy": _wilson(metrics.balanced_accuracy(truth, answered), effective_rows),
+            "accuracy": wilson(metrics.accuracy(truth, answered), len(truth)),
+            "balanced_accuracy": wilson(metrics.balanced_accuracy(truth, answered), effective_rows),
         }
-    squares, rng = (truth - answered) ** 2, np.random.default_rng(0)
-    draws = [rng.integers(len(truth), size=len(truth)) for _ in range(_RESAMPLES)]
-    errors = np.array([squares.mean(), *(squares[rows].mean() for rows in draws)])
-    spreads = np.array([truth.var(), *(truth[rows].var() for rows in draws)]) + variance - truth.var()
-    floor = 1e-9 * (variance or 1)
-    return {"r2": _percentiles(1 - errors / np.maximum(spreads, floor)), "rmse": _percentiles(errors**0.5)}
+    squares, centred = (truth - answered) ** 2, truth - truth.mean()
+    moments, beyond = np.array([squares, centred, centred**2]) / len(truth), variance - truth.var()
+
+    def measure(counts: Floats) -> dict[str, float]:
+        error, mean, square = moments @ counts
+        return {"r2": 1 - error / max(square - mean**2 + beyond, 1e-9 * (variance or 1)), "rmse": error**0.5}
+
+    return bootstrap(measure, len(truth))
 
 
-def _wilson(share: float, rows: float) -> Figure:
-    centre = (share + _Z**2 / (2 * rows)) / (1 + _Z**2 / rows)
-    half = _Z * (share * (1 - share) / rows + (_Z / (2 * rows)) ** 2) ** 0.5 / (1 + _Z**2 / rows)
-    return Figure(value=share, low=max(0, centre - half), high=min(1, centre + half))
-
-
-def _percentiles(values: Floats) -> Figure:
-    """The first value is the estimate, and the rest are its bootstrap."""
-    low, high = np.quantile(values[1:], [0.025, 0.975])
-    return Figure(value=values[0], low=low, high=high)
+def _shares(least: int, **hits: Values) -> dict[str, Figure]:
+    return {name: wilson(float(rows.mean()), len(rows)) for name, rows in hits.items() if len(rows) >= least}

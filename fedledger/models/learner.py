@@ -51,6 +51,10 @@ class Learner:
     """Under differential privacy, the length to which a row's gradient is cut. The recipe's max_gradient scales it."""
     private_pace = 1.5
     """Times the recipe's learning rate, it is then the length of the longest step."""
+    most_widening = 2.0
+    """How many times as long as that a large site lets gradients, and so steps, be."""
+    most_momentum = 0.0
+    """Of a large site's private steps. It speeds up learning and noise alike, so a small site has none."""
     large_batch = 256
     """The rows that a step takes, if a site has them. Noise is added once a step, and would drown a small batch."""
 

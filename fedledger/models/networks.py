@@ -11,7 +11,7 @@ from fedledger.models import row_gradients
 from fedledger.models.learner import Examples, Learner
 from fedledger.models.row_gradients import Loss
 from fedledger.protocol.aggregation import Weights
-from fedledger.protocol.decision import Floats, KernelMachine, Layer, Network
+from fedledger.protocol.decision import DecisionFunction, Floats, Layer, Network
 from fedledger.protocol.spec import Spec
 from fedledger.tables.encoding import scaler_of
 
@@ -93,7 +93,7 @@ class NetworkLearner(Learner):
     def _mapped(self, standardised: Tensor) -> Tensor:
         return standardised
 
-    def decision_function(self, weights: Weights) -> Network | KernelMachine:
+    def decision_function(self, weights: Weights) -> DecisionFunction:
         return Network(self._scaler, self._layers(weights))
 
     def _loss(self, classifies: bool, class_weights: Tensor | None) -> Loss:

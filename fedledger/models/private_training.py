@@ -20,7 +20,6 @@ FULL_RATE_ROWS = 333
 """A smaller site takes shorter steps in proportion, so that no site's update holds more noise than this one's."""
 _ROWS_FOR_A_WEIGHT = 50
 _WIDENING_ROWS = 1000
-_WIDEST = 2
 _DECAY_ROWS = 300  # weight decay is a prior, which counts for less the more rows there are
 
 
@@ -41,12 +40,14 @@ def train_privately(
 
     learner.load(weights)
     position = torch.cat([parameter.detach().flatten() for parameter in learner.parameters]).double()
+    velocity, momentum = position.new_zeros(1), _momentum(learner, rows)
     for step in range(recipe.steps):
         chosen = np.flatnonzero((step - first_steps) % recipe.steps < uses) if len(first_steps) else slice(None)
         total = learner.bounded_gradients(examples.take(chosen), bound, heaviest)
         if privacy:
             total += deviation * torch.from_numpy(randomness.normal(len(total))).to(total.device)
-        position = kept * position - pace * to_mean * total
+        velocity = momentum * velocity + total if momentum else total
+        position = kept * position - pace * to_mean * velocity
         _place(position, learner.parameters)
     return learner.weights()
 
@@ -59,7 +60,7 @@ def most_noise(learner: Learner, config: TrainConfig, epsilon: float) -> float:
 
 def most_progress(learner: Learner, config: TrainConfig) -> float:
     """How far a round could go without noise or decay, if all of a large site's rows pulled the same way."""
-    return _pace(learner, config, math.inf) * learner.heaviest_class * config.recipe.steps
+    return _pace(learner, config, math.inf) * learner.heaviest_class * config.recipe.steps / (1 - learner.most_momentum)
 
 
 def _deviation(epsilon: float, rows: int, uses: int, config: TrainConfig) -> float:
@@ -79,7 +80,11 @@ def _pace(learner: Learner, config: TrainConfig, rows: float) -> float:
 
 def _widening(learner: Learner, rows: float) -> float:
     """A large site loses more to the cutting of gradients than to noise, so it cuts less and adds more noise."""
-    return min(_WIDEST, max(1, rows / _heaviest(learner, rows) / _WIDENING_ROWS))
+    return min(learner.most_widening, max(1, rows / _heaviest(learner, rows) / _WIDENING_ROWS))
+
+
+def _momentum(learner: Learner, rows: float) -> float:
+    return learner.most_momentum * min(1, _widening(learner, rows) - 1)
 
 
 def _key(weights: Weights, examples: Examples, config: TrainConfig, privacy: Privacy) -> bytes:

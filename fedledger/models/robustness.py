@@ -8,6 +8,7 @@ from fedledger.models import metrics
 from fedledger.models.learner import Learner
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import Floats
+from fedledger.protocol.findings import Calibration
 from fedledger.protocol.schema import Number, Schema
 from fedledger.tables.encoding import Dataset
 
@@ -17,7 +18,14 @@ RADIUS = 0.1
 _MOST_ROWS = 2000
 
 
-def quality_under_attack(learner: Learner, weights: Weights, rows: Dataset, schema: Schema, steps: int) -> float:
+def quality_under_attack(
+    learner: Learner,
+    weights: Weights,
+    rows: Dataset,
+    schema: Schema,
+    steps: int,
+    calibration: Calibration | None = None,
+) -> float:
     """One step is FGSM; more are PGD."""
     rows = rows.take(np.arange(0, len(rows), -(-len(rows) // _MOST_ROWS)))
     moved = start = torch.tensor(rows.features, device=learner.device)
@@ -33,7 +41,8 @@ def quality_under_attack(learner: Learner, weights: Weights, rows: Dataset, sche
                 loss = (outputs[:, 0] - targets).square().sum()
             (slope,) = torch.autograd.grad(loss, moved)
             moved = (moved + slope.sign() * reach * min(1, 2.5 / steps)).clamp(start - reach, start + reach)
-    return metrics.quality(rows.targets, learner.scores(weights, moved.detach().cpu().numpy()), schema.label)
+    scores = learner.scores(weights, moved.detach().cpu().numpy())
+    return metrics.quality(rows.targets, scores, schema.label, calibration)
 
 
 def _scales(rows: Dataset, schema: Schema) -> Floats:

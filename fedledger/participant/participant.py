@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fedledger.arguments import PathLike
+from fedledger.arguments import PathLike, absolute
 from fedledger.participant import key_changes, membership
 from fedledger.participant.checkup import Finding, examine, finding
 from fedledger.participant.session import Session
@@ -134,16 +134,41 @@ class Participant(Session):
             chosen = latest_task_of(connection, own) if own and task is None else task
             return status_of(TaskView(connection, chosen), own)
 
-    def model(self, task: int | None = None) -> "Model":
-        """Returns a task's published model, and raises ModelStopped if an auditor has stopped it.
+    def model(self, task: int | None = None, *, code: PathLike | None = None) -> "Model":
+        """Returns a task's certified model, and raises ModelStopped if an auditor has stopped it.
+
+        One that is not published takes the key of its owner, a judge, or a trainer that had an update accepted.
 
         Args:
-            task: The task's number. By default the latest.
+            task: The task's number. By default the latest published one's, or else this key's latest certified one.
+            code: The file that defines a custom model. By default the one that this home joined with.
         """
-        from fedledger.predicting.published import fetch_model  # pandas is slow to import, and most methods need none
+        from fedledger.predicting.published import latest_model  # pandas is slow to import, and most methods need none
 
-        with self._reading(task) as view:
-            return fetch_model(view, self._connected)
+        with self._connected() as connection:
+            if task is None:
+                task = latest_model(connection) or latest_model(connection, self._home.address_if_any())
+            return self._model(TaskView(connection, task), code)
+
+    def export_model(self, file: PathLike, task: int | None = None) -> int:
+        """Writes a certified model as `Model.save` does, and returns the task's number.
+
+        Args:
+            file: Its name ends in .zip, .onnx, .csv or .svg.
+            task: The task's number. By default that of the latest model that is published, or that this key worked on.
+        """
+        from fedledger.predicting.published import latest_model
+
+        with self._connected() as connection:
+            chosen = latest_model(connection, self._home.address_if_any()) if task is None else task
+            (model := self._model(TaskView(connection, chosen), None)).save(file)
+            return model.task
+
+    def _model(self, view: TaskView, code: PathLike | None) -> "Model":
+        from fedledger.predicting.published import fetch_model
+
+        secret = (lambda: self._keys.secret) if self._home.key_file.exists() else None
+        return fetch_model(view, self._connected, secret, absolute(code) or self._home.node_config(view.id).code)
 
     def unpin(self, task: int | None = None) -> membership.Erasure:
         """Deletes the updates of every trainer that has asked for it, from the hubs and this home's own IPFS node.

@@ -1,38 +1,147 @@
-"""A published model as the chain shows it now."""
+"""A certified model as the chain shows it now. Anyone gets a published one, and those who earned it any other."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
-from fedledger.decisions.contract import DecisionModel, published_model
+from fedledger.decisions.contract import DecisionModel
 from fedledger.decisions.engines.fixed_point import BigInts
+from fedledger.decisions.model_code import ModelCode, Provenance, departures
+from fedledger.predicting.card import Card, Certificate
 from fedledger.predicting.model import Model
-from fedledger.predicting.model_file import Card, Published
+from fedledger.predicting.model_file import Certified
+from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import Floats
-from fedledger.protocol.errors import ModelStopped
-from fedledger.protocol.task import ModelStatus
+from fedledger.protocol.errors import BadBlob, CheckFailed, ModelStopped, NotAllowed, NotFound
+from fedledger.protocol.findings import Findings
+from fedledger.protocol.task import Address, ModelStatus, Phase
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.connection import Connection
+from fedledger.runtime.lineage import privacy_of
 from fedledger.runtime.view import TaskView
+from fedledger.storage.encryption import SecretKey
+from fedledger.storage.ipfs import Tampered
+
+Connected = Callable[[], AbstractContextManager[Connection]]
 
 
-def fetch_model(view: TaskView, connected: Callable[[], AbstractContextManager[Connection]] | None = None) -> Model:
-    """`connected` lets the model ask its contract later, when this view's connection may have closed."""
-    contract = published_model(view.ledger.registry, view.id)
-    successor = contract.named_successor()
-    if (status := contract.status()) != ModelStatus.ACTIVE:
+@dataclass(frozen=True)
+class _Source:
+    """A model's way back to its chain, after the connection that fetched it has closed."""
+
+    connected: Connected
+    task: int
+
+    def scores(self, features: Floats) -> BigInts:
+        with self.connected() as connection:
+            ledger = connection.ledgers.of(self.task)[0]
+            if not (address := ledger.registry.published(self.task)):
+                raise NotFound(f"The model of task {self.task} is not published, so there is no contract to ask.")
+            return DecisionModel(ledger.chain, address).integer_scores(features)
+
+    def require_standing(self) -> None:
+        with self.connected() as connection:
+            require_standing(connection, self.task)
+
+
+@dataclass
+class _Fetch:
+    view: TaskView
+    secret: Callable[[], SecretKey] | None
+
+    @cached_property
+    def blobs(self) -> TaskBlobs:
+        return TaskBlobs(self.view, self.view.connection.store.get)
+
+    @cached_property
+    def findings(self) -> Findings:
+        return self.blobs.findings() or Findings()
+
+    def sealed(self) -> ModelCode | Weights:
+        view, its_digest = self.view, self.view.progress.model_digest
+        refusal = NotAllowed(
+            f"The model of task {view.id} is not published. Until it is, only its owner, its judges and the trainers "
+            "that had an update accepted can read it."
+        )
+        if not self.secret:
+            raise refusal
+        blobs = TaskBlobs(view, view.connection.store.get, self.secret())
+        try:
+            if not self.findings.code:
+                return blobs.certified_weights(self.findings, its_digest)
+            runtime, shards = blobs.sealed_code(self.findings)
+        except Tampered:
+            raise
+        except BadBlob:
+            raise refusal from None
+        origin = Provenance(view.ledger.registry.address, view.id, its_digest)
+        if found := departures(runtime, shards, origin, view.summary.code_hash):
+            raise CheckFailed(found[0])
+        return ModelCode.parse(runtime, shards)
+
+    def card(self, contract: Address | None, successor: Address | None) -> Card:
+        view, event = self.view, self.view.history.last("Certified")
+        assert event
+        certificate = Certificate(
+            task=view.id,
+            tasks=view.tasks.address,
+            chain_id=view.ledger.chain.id,
+            transaction=event.transaction,
+            time=int(view.ledger.chain.block(event.block)["timestamp"], 16),
+            auditor=event.args["auditor"],
+            auditor_name=view.connection.identity(event.args["auditor"]).name,
+            model_digest=view.progress.model_digest.hex(),
+            code_hash=view.summary.code_hash.hex(),
+        )
+        return Card(
+            certificate=certificate,
+            contract=contract,
+            successor=successor,
+            privacy=privacy_of(view),
+            evaluation=self.findings.evaluation,
+            calibration=self.findings.calibration,
+            spec=self.blobs.spec,
+        )
+
+
+def fetch_certified(view: TaskView, secret: Callable[[], SecretKey] | None = None) -> Certified:
+    """`secret` is asked for only if the model is not published."""
+    if view.progress.phase != Phase.CERTIFIED:
+        raise NotFound(f"Task {view.id} has no certified model. `fedledger status` says how far it has come.")
+    contract, fetch = require_standing(view.connection, view.id), _Fetch(view, secret)
+    if not contract:
+        return Certified(fetch.card(None, None), fetch.sealed())
+    return Certified(fetch.card(contract.address, contract.named_successor()), contract.code)
+
+
+def fetch_model(
+    view: TaskView,
+    connected: Connected | None = None,
+    secret: Callable[[], SecretKey] | None = None,
+    code: Path | None = None,
+) -> Model:
+    return Model(fetch_certified(view, secret), _Source(connected, view.id) if connected else None, code)
+
+
+def require_standing(connection: Connection, task: int) -> DecisionModel | None:
+    """Returns its contract, if it has one."""
+    ledger = connection.ledgers.of(task)[0]
+    contract = DecisionModel(ledger.chain, address) if (address := ledger.registry.published(task)) else None
+    unpublished = ModelStatus.ACTIVE if contract or ledger.version == 1 else ledger.registry.status_of(task)
+    if (status := contract.status() if contract else unpublished) != ModelStatus.ACTIVE:
+        successor = contract and contract.named_successor()
         advice = f" Its successor is the contract at {successor}." if successor else ""
-        raise ModelStopped(f"An auditor has stopped the model of task {view.id}: it is {status.words}.{advice}")
-    card = Card(
-        chain_id=contract.chain.id,
-        contract=contract.address,
-        code_hash=view.summary.code_hash.hex(),
-        successor=successor,
-        spec=TaskBlobs(view, view.connection.store.get).spec,
-    )
+        raise ModelStopped(f"An auditor has stopped the model of task {task}: it is {status.words}.{advice}")
+    return contract
 
-    def ask_contract(features: Floats) -> BigInts:
-        assert connected
-        with connected() as connection:
-            return DecisionModel(connection.ledger.chain, card.contract).integer_scores(features)
 
-    return Model(Published(card, contract.code), ask_contract if connected else None)
+def latest_model(connection: Connection, member: Address | None = None) -> int | None:
+    """The task of the latest model that is published, or that is certified and in which `member` has a role."""
+    for task in range(connection.ledger.tasks.task_count(), 0, -1):
+        ledger = connection.ledgers.of(task)[0]
+        is_own = member and ledger.tasks.member(task, member).role
+        if ledger.registry.published(task) or (is_own and ledger.tasks.state(task).progress.phase == Phase.CERTIFIED):
+            return task
+    return None

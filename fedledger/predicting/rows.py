@@ -33,9 +33,9 @@ class AskedRows:
         return [said.get(row, "") for row in range(len(self.table))]
 
 
-def asked_rows(table: Table, schema: Schema) -> AskedRows:
+def asked_rows(table: Table, schema: Schema, may_be_sparse: bool = False) -> AskedRows:
     """Each row is judged by itself, so that its answer does not depend on its neighbours."""
-    notes = [*table.notes, *require_most_columns(table, schema)]
+    notes = [*table.notes, *([] if may_be_sparse else require_most_columns(table, schema))]
     features, filled = Features(table, schema), np.zeros(len(table), dtype=int)
     refusals: dict[int, str] = {}
     warnings = defaultdict[int, list[str]](list)

@@ -1,6 +1,6 @@
 """A trained model in float64: what training or scikit-learn hands to the contract encoder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, combinations, pairwise
 from typing import Any
 
@@ -81,7 +81,44 @@ class KernelMachine:
         return sums + self.layer.bias
 
 
-DecisionFunction = Network | KernelMachine
+@dataclass(frozen=True)
+class Curve:
+    """Straight between its `knots`, and flat beyond them."""
+
+    knots: Floats
+    values: Floats
+    """Knots by outputs."""
+
+    def at(self, numbers: Floats) -> Floats:
+        return np.column_stack([np.interp(numbers, self.knots, values) for values in self.values.T])
+
+
+@dataclass(frozen=True)
+class Additive:
+    """A curve for each feature, in the feature's own units."""
+
+    scaler: Scaler
+    curves: tuple[Curve, ...]
+    bias: Floats
+
+    def scores(self, features: Floats) -> Floats:
+        parts = (curve.at(numbers) for curve, numbers in zip(self.curves, features.T, strict=True))
+        return np.asarray(sum(parts, self.bias))
+
+
+DecisionFunction = Network | KernelMachine | Additive
+
+
+def rescaled(function: DecisionFunction, slope: float, offsets: Floats) -> DecisionFunction:
+    """The one whose scores are this one's times the slope, plus the offsets."""
+    if isinstance(function, Additive):
+        curves = tuple(Curve(curve.knots, slope * curve.values) for curve in function.curves)
+        return replace(function, curves=curves, bias=slope * function.bias + offsets)
+    last = function.layer if isinstance(function, KernelMachine) else function.layers[-1]
+    last = Layer(slope * last.weights, slope * last.bias + offsets)
+    if isinstance(function, KernelMachine):
+        return replace(function, layer=last)
+    return replace(function, layers=(*function.layers[:-1], last))
 
 
 def rbf(points: Floats, centres: Floats, gamma: float) -> Floats:

@@ -1,10 +1,12 @@
 """What an auditor publishes about a model. It holds figures about many rows, and never a row."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from fedledger.protocol.records import Digest, Record
 
-FORMAT = 1
+FORMAT = 2
 MAX_FINDINGS_BYTES = 8 * 2**20
 
 Outcome = Literal["passed", "failed", "unavailable", "skipped"]
@@ -38,10 +40,47 @@ class Evaluation(Record):
     groups: tuple[Group, ...] = ()
     suppressed_groups: int = 0
     group_gap: float | None = None
+    """The largest of the `gaps` in accuracy, balanced accuracy and R²."""
+    gaps: dict[str, float] = Field(default_factory=dict)
+    """For each measure that two groups have, the largest difference between groups."""
+    threshold: float | None = None
+    """The probability above which it answers with the second of two classes."""
+    roc: tuple[tuple[float, float], ...] = ()
+    """False and true positive rates."""
+    calibration: tuple[tuple[float, float], ...] = ()
+    """For bands of rows, the mean probability of the second class and its true share."""
 
     @property
     def quality(self) -> Figure:
         return self.figures.get("balanced_accuracy") or self.figures["r2"]
+
+    def bounded_gaps(self) -> dict[str, float | None]:
+        """Returns the three gaps that a policy can bound, by their measures. None is one that was not measured."""
+        rates = [self.gaps.get(name) for name in ("true_positive_rate", "false_positive_rate")]
+        error = None if None in rates else max(filter(None, rates), default=0)
+        has_two_classes = "sensitivity" in self.figures
+        return {
+            "R²" if "r2" in self.figures else "accuracy or balanced accuracy": self.group_gap,
+            "the true or the false positive rate": error if has_two_classes else 0,
+            "the share selected": self.gaps.get("share_selected") if has_two_classes else 0,
+        }
+
+
+class Calibration(Record):
+    """From a model's scores as trained to log-odds. There is an offset and a threshold for each score."""
+
+    slope: float
+    offsets: tuple[float, ...]
+    thresholds: tuple[float, ...]
+
+
+class SiteSummary(Record):
+    """A trainer's own claim about the certified model, on rows that it kept back. Nobody else can check it."""
+
+    format: int = FORMAT
+    rows: int | None = None
+    """None if they are too few to say anything about."""
+    figures: dict[Annotated[str, Field(max_length=64)], float] = Field(default_factory=dict, max_length=16)
 
 
 class Point(Record):
@@ -78,5 +117,8 @@ class Findings(Record):
     curve: tuple[Point, ...] = ()
     checks: tuple[Check, ...] = ()
     objections: tuple[str, ...] = ()
+    calibration: Calibration | None = None
     code: Digest | None = None
-    """CID digest of the decision contract's code, encrypted for the task's key until the owner publishes it."""
+    """CID digest of the decision contract's code, encrypted for the task's key and for the trainers that earned it."""
+    weights: Digest | None = None
+    """The same of a custom model's weights."""

@@ -34,18 +34,22 @@ class Kind(Named):
     """A verifier's: a salted hash of its verdict, and the list of updates that it concerns."""
     BALLOT = 5
     """A verifier's: that verdict."""
+    SUMMARY = 6
+    """A trainer's, after certification: the CID of what it says of the model's results on its own rows."""
 
 
 _BODY_BYTES = {
     Kind.UPDATE: range(64, 65),
     Kind.SCORES: range(32, 33),
     Kind.MODEL: range(64, 65),
+    Kind.SUMMARY: range(32, 33),
     Kind.RECEIPT: range(32, 33),
     Kind.COMMITMENT: range(64, 32 * (MAX_TRAINERS + 2), 32),
     Kind.BALLOT: range(128, MAX_MESSAGE_BYTES // 2, 32),
 }
 AUTHORS = dict.fromkeys(Kind, (Role.VERIFIER,)) | {
     Kind.UPDATE: (Role.TRAINER,),
+    Kind.SUMMARY: (Role.TRAINER,),
     Kind.MODEL: (Role.OWNER, Role.VERIFIER),
 }
 

@@ -8,6 +8,7 @@ from fedledger.protocol.records import Record
 
 MAX_CLASSES = 200
 MAX_FEATURES = 5000
+MAX_KNOTS = 32
 LARGEST = 1e19
 """A contract holds a range as numbers × 1e18 in 128 bits."""
 _WIDEST_SCALES = 500  # every engine's arithmetic is proven this far from the mean
@@ -38,6 +39,8 @@ class Number(Described):
     """The model takes a number beyond this range as its nearer end."""
     possible: Range | None = None
     """A number beyond this range is an error."""
+    knots: tuple[Bound, ...] = Field(default=(), max_length=MAX_KNOTS)
+    """Where an additive model's curve may bend. About as many rows should lie between each two."""
 
     @property
     def possible_range(self) -> tuple[float, float]:
@@ -55,6 +58,8 @@ class Number(Described):
             raise ValueError("a range runs from low to high, and the usual one lies within the possible one")
         if (self.usual or self.possible) and not all(low <= value <= high for value in (self.mean, self.fill)):
             raise ValueError("the mean and the fill must lie within the usual range")
+        if list(self.knots) != sorted(set(self.knots)) or not all(low <= knot <= high for knot in self.knots):
+            raise ValueError("the knots must rise, and lie within the usual range")
         if self.usual and max(self.mean - low, high - self.mean) > _WIDEST_SCALES * self.scale:
             raise ValueError(f"the usual range must lie within {_WIDEST_SCALES} scales of the mean")
         return self

@@ -32,6 +32,21 @@ class Recipe(Record):
     max_gradient: float = Field(default=1, gt=0)
 
 
+class OperatingPoint(Record):
+    """When a model of two classes answers with the second."""
+
+    threshold: float | None = Field(default=None, gt=0, lt=1)
+    """Above this probability."""
+    sensitivity: float | None = Field(default=None, gt=0, le=1)
+    """So that it finds this share of that class in the verification set."""
+
+    @model_validator(mode="after")
+    def _is_one(self) -> Self:
+        if self.threshold and self.sensitivity:
+            raise ValueError("give a threshold or a sensitivity, not both")
+        return self
+
+
 class RuleChoice(Record):
     """The scoring rule by which a task is judged, and by which an audit replays it."""
 
@@ -46,6 +61,7 @@ class Spec(Record):
     model: Architecture = Architecture()
     recipe: Recipe = Recipe()
     rule: RuleChoice = RuleChoice()
+    operating_point: OperatingPoint = OperatingPoint()
     seed: int = Field(default=0, ge=0, lt=2**63)
     group: str | None = None
     """The column across whose groups the auditor compares quality."""
@@ -61,6 +77,8 @@ class Spec(Record):
     def _consistent(self) -> Self:
         if bool(self.model.code) == bool(self.data.columns):
             raise ValueError("a model needs either columns, or the hash of the code that loads its rows")
+        if self.operating_point != OperatingPoint() and len(self.data.label.classes) != 2:
+            raise ValueError("a threshold or a sensitivity needs a label of two classes")
         return self
 
     @model_validator(mode="before")

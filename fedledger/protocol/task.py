@@ -11,6 +11,7 @@ from fedledger.protocol.units import ETHER, WHOLE
 
 DEFAULT_EPSILON = 8
 DEFAULT_WAIT_SECONDS = 86_400
+DEFAULT_KEPT_SHARE = 0.2
 MAX_TRAINERS = 128
 MAX_VERIFIERS = 15
 MAX_ROUNDS = 10_000
@@ -19,6 +20,8 @@ NO_DIGEST = bytes(32)
 AMOUNTS = ("round_reward", "verifier_fee", "trainer_stake", "verifier_stake", "owner_bond")
 """Of a task's terms. The policy has a minimum for each."""
 
+GAPS = ("max_group_gap", "max_error_gap", "max_selection_gap")
+"""The policy's bounds on the differences between groups."""
 _ENTRY = struct.Struct(">BBHH32s")
 
 Address = str
@@ -166,6 +169,8 @@ class Policy:
     max_group_gap: int = WHOLE
     min_robustness: int = 0
     text: Cid = NO_CID
+    max_error_gap: int = WHOLE
+    max_selection_gap: int = WHOLE
 
 
 @dataclass(frozen=True)
@@ -211,6 +216,8 @@ class Measures:
     quality: int
     group_gap: int
     robustness: int
+    error_gap: int = WHOLE
+    selection_gap: int = WHOLE
 
 
 @dataclass(frozen=True)

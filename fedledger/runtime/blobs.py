@@ -119,8 +119,24 @@ class TaskBlobs:
 
     def sealed_code(self, findings: Findings) -> tuple[bytes, list[bytes]]:
         """The decision contract's code and its shards."""
-        parts = self._open(Cid(bytes.fromhex(findings.code or "")), MAX_BLOB_BYTES, self.label("code"), [self.task_key])
+        parts = self._certified(findings.code, self.label("code"))
         return parts.pop("runtime").tobytes(), [parts[str(index)].tobytes() for index in range(len(parts))]
+
+    def certified_weights(self, findings: Findings, wanted: bytes) -> Weights:
+        """A custom model's. Release 0.1.0 made no copy for the trainers."""
+        if not findings.weights:
+            return self.model(wanted)
+        if digest(weights := self._certified(findings.weights, MODEL)) != wanted:
+            raise BadBlob("The auditor's copy of the model holds other weights than it certified.")
+        return weights
+
+    def _certified(self, cid: str | None, label: envelope.Label) -> Weights:
+        sealed = self.fetch(Cid(bytes.fromhex(cid or "")), MAX_BLOB_BYTES, None)
+        try:
+            plain = decrypt(sealed, self._own_keys)
+        except BadBlob:
+            plain = decrypt(sealed, [self.task_key])
+        return envelope.unwrap(plain, label)
 
     def model(self, wanted: bytes, as_trainer: bool = False) -> Weights:
         """From any copy that has this digest. A trainer, `as_trainer`, reads with its own key."""

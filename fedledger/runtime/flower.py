@@ -15,7 +15,7 @@ def to_weights(record: ArrayRecord) -> Weights:
     return {name: array.numpy() for name, array in record.items()}
 
 
-def message(content: RecordDict, task: int, round_number: int, seat: int) -> Message:
+def message(content: RecordDict, task: int, round_number: int, seat: int, kind: str = "train") -> Message:
     """A trainer's seat stands for its node, in either direction."""
     metadata = Metadata(
         run_id=task,
@@ -26,7 +26,7 @@ def message(content: RecordDict, task: int, round_number: int, seat: int) -> Mes
         group_id=str(round_number),
         created_at=time.time(),
         ttl=10**9,  # the contract keeps the deadlines
-        message_type="train",
+        message_type=kind,
     )
     # The public constructors need the identity that only Flower's own runtime sets.
     return Message(content=content, metadata=metadata)  # type: ignore[call-overload,no-any-return]

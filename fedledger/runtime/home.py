@@ -15,7 +15,7 @@ from fedledger.protocol.consortium_file import ConsortiumFile, InvitationFile
 from fedledger.protocol.errors import BadKey, NotAllowed, NotFound
 from fedledger.protocol.findings import Findings
 from fedledger.protocol.records import Digest, Record, parse
-from fedledger.protocol.task import DEFAULT_EPSILON, Address
+from fedledger.protocol.task import DEFAULT_EPSILON, DEFAULT_KEPT_SHARE, Address
 
 
 class NodeConfig(Record):
@@ -33,6 +33,9 @@ class NodeConfig(Record):
     device: str = "cpu"
     accepted_epsilon: float = Field(default=DEFAULT_EPSILON, ge=0)
     """The largest privacy budget to which this trainer consents. With zero, it consents to no noise at all."""
+    kept_share: float = Field(default=DEFAULT_KEPT_SHARE, ge=0, le=0.5)
+    """Of its rows, on which it tests the model and never trains."""
+    shares_results: bool = False
 
     @model_validator(mode="before")
     @classmethod

@@ -6,7 +6,7 @@ from fedledger.contracts.feed import EventFeed
 from fedledger.contracts.governance import Ledger, Tasks
 from fedledger.protocol.errors import NotAllowed, NotFound, Unavailable
 from fedledger.protocol.history import History, Round
-from fedledger.protocol.task import NO_ADDRESS, Address, Member, Phase, Policy, Role, Step, Summary
+from fedledger.protocol.task import NO_ADDRESS, Address, Member, Phase, Policy, Role, Standing, Step, Summary
 from fedledger.protocol.transcript import hash_of
 from fedledger.protocol.units import Currency
 from fedledger.runtime.connection import Connection
@@ -134,3 +134,10 @@ def latest_task_of(connection: Connection, account: Address) -> int | None:
 def scope_of(chain_id: int, tasks: Address, task: int) -> str:
     """Names a task among all chains' tasks."""
     return f"{chain_id}/{tasks.lower()}/{task}"
+
+
+def has_earned_model(view: TaskView, trainer: Address) -> bool:
+    """Whether an update of its own was accepted, and it is neither punished nor expelled."""
+    member = view.member(trainer)
+    entries = (record.entries().get(member.seat) for record in view.history.rounds.values())
+    return member.standing == Standing.GOOD and not member.expelled and any(one and one.score for one in entries)

@@ -60,6 +60,8 @@ def simulate(
     group: str | None = None,
     epsilon: float | str | None = DEFAULT_EPSILON,
     unpaid: bool = False,
+    threshold: float | None = None,
+    sensitivity: float | None = None,
     seed: int = 0,
     hidden: Sequence[int] | None = None,
     rule: int | None = None,
@@ -76,7 +78,7 @@ def simulate(
     Args:
         data: One DataFrame or path, to split among the trainers; or a list, with one for each trainer.
         label: The column to predict.
-        model: The family: "linear", "mlp" or "svm".
+        model: The family: "linear", "additive", "mlp" or "svm".
         regression: Whether to predict a number, and not a class.
         drop: Columns to leave out.
         merge: For a class, the label's values that count as it, such as {"disease": [1, 2, 3, 4]}.
@@ -97,6 +99,8 @@ def simulate(
         group: The column across whose groups the auditor compares quality.
         epsilon: Each trainer's privacy budget. None, or "none", adds no noise, to which the trainers then consent.
         unpaid: Whether to have no rewards and no stakes.
+        threshold: Of two classes, answer with the second above this probability.
+        sensitivity: Or so that it finds this share of that class in the verification set.
         seed: It fixes the split, the initial model and the noise.
         hidden: The widths of an MLP's layers. By default one of 32.
         rule: The version of the scoring rule. By default the current one.
@@ -132,6 +136,7 @@ def simulate(
     }  # fmt: skip
     request = {
         "choices": choices, "family": model, "trainers": trainers, "alpha": _alpha(split),
+        "operating_point": {"threshold": threshold, "sensitivity": sensitivity},
         "hidden": hidden, "rule": rule, "classes": classes,
         "node": {"code": absolute(code), "client_app": client_app, "flower_config": dict(flower_config or {}),
                  "client_directory": Path.cwd() if client_app else None},

@@ -33,7 +33,7 @@ def weighted_mean(updates: Sequence[Weights], shares: Floats) -> Weights:
 
 
 def baselines(run: Run) -> dict[str, float]:
-    """Accuracy or R² on the certification set. Of the faults, it mirrors those that poison rows or scale a step."""
+    """Balanced accuracy or R² on the certification set. It mirrors the faults that poison rows or scale a step."""
     spec, terms = run.plan.task.spec(), run.plan.task.terms
     learner, rule = family_of(spec).learner(run.plan.request.node.code), rule_of(spec.rule)
     test = run.load(run.auditor_rows("certification"))
@@ -50,7 +50,7 @@ def baselines(run: Run) -> dict[str, float]:
                 step -= faults.flatten(model)
                 updates.append(faults.stepped(model, faults.STEP_FACTORS.get(party.fault or "", 1) * step))
             model = weighted_mean(updates, plain_shares(list(map(len, sites.values())), epsilon))
-        return metrics.headline(test.targets, learner.scores(model, test.features), spec.data.label)
+        return metrics.quality(test.targets, learner.scores(model, test.features), spec.data.label)
 
     sites = {party: run.load(run.rows_of(party)) for party in run.plan.with_role(Role.TRAINER)}
     honest = {party: site for party, site in sites.items() if not party.fault}

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from fedledger.coordinator.loop import OwnerLoop
+from fedledger.models import kept_rows
 from fedledger.models.learner import Examples
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.history import Round
@@ -36,7 +37,11 @@ class CheatingTrainer(TrainerLoop):
         """Some faults assume that the cheat knows the honest steps, which it here works out from their rows."""
         run, learner = self._run, self.local_task.learner
         parties = run.plan.with_role(Role.TRAINER) if self.fault in faults.KNOWS_HONEST_STEPS else []
-        return [(learner.examples(run.load(run.rows_of(p))), run.noise_secret(p)) for p in parties if not p.fault]
+        return [
+            (learner.examples(kept_rows.split(run.load(run.rows_of(p)), self.node.kept_share)[0]), run.noise_secret(p))
+            for p in parties
+            if not p.fault
+        ]
 
     def examples(self) -> Examples:
         assert self.site.rows

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fedledger.coordinator.drafting import from_code
+from fedledger.models.families import FAMILIES
 from fedledger.protocol.errors import BadCode, BadOption
 from fedledger.protocol.records import parse
 from fedledger.protocol.spec import Architecture
@@ -28,7 +29,8 @@ class Tables:
         return digest.digest()
 
     def shares(self, request: Request) -> Shares[Table]:
-        return share_out(self.files, self.test, request.choices, request.trainers, request.alpha, request.seed)
+        choices = request.choices.model_copy(update={"knots": FAMILIES.load(self.model(request).family).USES_KNOTS})
+        return share_out(self.files, self.test, choices, request.trainers, request.alpha, request.seed)
 
     def model(self, request: Request) -> Architecture:
         hidden = {"hidden": request.hidden} if request.hidden else {}

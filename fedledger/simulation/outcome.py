@@ -16,9 +16,11 @@ from fedledger.protocol.history import Round
 from fedledger.protocol.task import Address, Phase, Role
 from fedledger.runtime.blobs import TaskBlobs
 from fedledger.runtime.connection import connect
+from fedledger.runtime.keys import development_keys
 from fedledger.runtime.view import TaskView
 from fedledger.sandbox import ALLOWANCE
 from fedledger.simulation.plan import Run
+from fedledger.trainer.results import SiteResult, stored_result
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class PartyOutcome:
 
 
 class Metrics(Mapping[str, float]):
-    """The model's results on the certification set, by name: accuracy and balanced_accuracy, or r2 and rmse.
+    """The model's results on the certification set, by name, such as accuracy, auroc or r2.
 
     `evaluation` also has their intervals and the results by group. It is None if the model was never tested.
     """
@@ -88,7 +90,8 @@ class Simulation:
         metrics: The results on the certification set.
         rounds: Each round's time, gas, scores and reasons.
         trainers: Each one's pay and standing, as in `verifiers` and `owner`.
-        baselines: The accuracy or R² of each way to train without governance, if that was asked for.
+        sites: Each trainer's own result, on rows that it kept back. A trainer that did not earn the model has none.
+        baselines: The balanced accuracy or R² of each way to train without governance, if that was asked for.
         notes: What was guessed about the tables, or left out of them.
         prediction: In the demo, the contract's answer for the first of its patients.
     """
@@ -103,6 +106,7 @@ class Simulation:
     trainers: list[PartyOutcome]
     verifiers: list[PartyOutcome]
     owner: PartyOutcome
+    sites: list[SiteResult]
     baselines: dict[str, float]
     notes: tuple[str, ...]
     prediction: str | None
@@ -110,9 +114,9 @@ class Simulation:
 
     @property
     def model(self) -> Model:
-        """The published model. If there is none, NotFound says why."""
+        """The certified model. If there is none, NotFound says why."""
         if self._model is None:
-            raise NotFound(f"The model of task {self.task} is not published. {self.reason}")
+            raise NotFound(f"The model of task {self.task} is not certified. {self.reason}")
         return self._model
 
 
@@ -147,11 +151,19 @@ def outcome_of(run: Run, view: TaskView, seconds: dict[int, float], to_ask: Path
         trainers=parties(Role.TRAINER),
         verifiers=parties(Role.VERIFIER),
         owner=parties(Role.OWNER)[0],
+        sites=list(
+            filter(None, (stored_result(run.home_of(one), view.id) for one in run.plan.with_role(Role.TRAINER)))
+        ),
         baselines=json.loads(comparison.read_text()) if comparison.exists() else {},
         notes=run.plan.notes,
         prediction=prediction,
-        _model=fetch_model(view, partial(connect, run.home)) if contract else None,
+        _model=_model_of(run, view) if view.progress.phase == Phase.CERTIFIED else None,
     )
+
+
+def _model_of(run: Run, view: TaskView) -> Model:
+    secret = development_keys(run.home).secret
+    return fetch_model(view, partial(connect, run.home), lambda: secret, run.plan.request.node.code)
 
 
 def _round(view: TaskView, record: Round, seconds: dict[int, float]) -> RoundOutcome:

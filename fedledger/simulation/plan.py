@@ -10,7 +10,7 @@ from pydantic import Field
 from fedledger.coordinator.task_file import Offer, TaskFile
 from fedledger.models.families import family_of
 from fedledger.protocol.records import Record, parse
-from fedledger.protocol.spec import CURRENT_RULE
+from fedledger.protocol.spec import CURRENT_RULE, OperatingPoint
 from fedledger.protocol.task import Role
 from fedledger.runtime.home import Home, NodeConfig
 from fedledger.simulation import saved_rows
@@ -29,6 +29,7 @@ class Request(Record):
     alpha: float | None = Field(default=None, gt=0)
     hidden: tuple[int, ...] = ()
     offer: Offer = Offer()
+    operating_point: OperatingPoint = OperatingPoint()
     faults: tuple[str, ...] = ()
     """One for each faulty party."""
     seed: int = Field(default=0, ge=0)
@@ -106,7 +107,11 @@ class Run:
         data = self.rows_of(party) if party and party.role == Role.TRAINER else None
         loader = Path(saved_rows.__file__) if given.code else None
         return NodeConfig(
-            data=data, code=given.code, loader=loader, accepted_epsilon=float(self.plan.task.terms.epsilon)
+            data=data,
+            code=given.code,
+            loader=loader,
+            accepted_epsilon=float(self.plan.task.terms.epsilon),
+            shares_results=True,
         )
 
     def load(self, path: Path) -> Dataset:

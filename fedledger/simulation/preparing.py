@@ -86,6 +86,7 @@ def _task_file(shares: Shares[Any], model: Architecture, request: Request, train
         group=shares.group,
         terms=request.offer.model_copy(update={"trainers": trainers}),
         model=model,
+        operating_point=request.operating_point,
         data=shares.schema,
     )
     if request.max_group_gap < 1 and not task.group:

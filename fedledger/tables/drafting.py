@@ -17,6 +17,7 @@ from fedledger.tables.missing_codes import missing_codes
 from fedledger.tables.statistics import (
     LEAST_PEOPLE_FOR_A_STATISTIC,
     LEAST_PEOPLE_FOR_A_VALUE,
+    knots,
     ranges,
     significant,
     summarise,
@@ -41,6 +42,8 @@ class Choices(Record):
     missing: tuple[str, ...] = ()
     """Each is CODE, or COLUMN=CODE."""
     group: str | None = None
+    knots: bool = False
+    """Whether numbers get them, as an additive model needs."""
 
     def codes_for(self, heading: str) -> tuple[str, ...]:
         pairs = (item.rpartition("=") for item in self.missing)
@@ -94,7 +97,7 @@ def draft_schema(tables: Sequence[Table], choices: Choices) -> Draft:
     )
     dropped = set(map(names.key, choices.drop))
     described = {
-        column.name: _IDENTIFIER if key in identifying else _describe(column, people, kinds.get(key))
+        column.name: _IDENTIFIER if key in identifying else _describe(column, people, kinds.get(key), choices.knots)
         for key, column in columns.items()
         if key not in dropped
     }
@@ -160,10 +163,10 @@ def _class_label(column: ColumnEvidence, people: People, choices: Choices, where
     )
 
 
-def _describe(column: ColumnEvidence, people: People, kind: str | None) -> Number | Category | str:
+def _describe(column: ColumnEvidence, people: People, kind: str | None, with_knots: bool) -> Number | Category | str:
     """The column's part in the schema, or why it has none."""
     if kind == "number" or (kind is None and column.holds_measurements()):
-        return describe_number(column, people) or _TOO_FEW
+        return describe_number(column, people, with_knots) or _TOO_FEW
     codes, values = column.categories()
     counts = people.by_value(codes, values)
     common = [value for value, count in counts.items() if count >= LEAST_PEOPLE_FOR_A_VALUE]
@@ -176,14 +179,15 @@ def _describe(column: ColumnEvidence, people: People, kind: str | None) -> Numbe
     return Category(name=column.name, missing=column.missing, values=_in_order(commonest))
 
 
-def describe_number(column: ColumnEvidence, people: People) -> Number | None:
+def describe_number(column: ColumnEvidence, people: People, with_knots: bool = False) -> Number | None:
     numbers, codes = column.measurements()
-    if not (summary := summarise(people.one_each(numbers))):
+    if not (summary := summarise(values := people.one_each(numbers))):
         return None
     usual, possible = ranges(column.name, summary, numbers)
     return Number(
         name=column.name, unit=column.unit, missing=codes, dates=column.has_dates,
         mean=summary.mean, scale=summary.scale, fill=summary.fill, usual=usual, possible=possible,
+        knots=knots(values, summary, usual) if with_knots else (),
     )  # fmt: skip
 
 

@@ -17,6 +17,7 @@ _POSSIBLE_SCALES = 20
 _POSSIBLE_MEANS = 8
 _AGE = re.compile(r"(patient )?(age|alter|âge|edad)( (in )?(years?|yrs?|y)| at .*)?")
 _OLDEST = 125
+_MOST_BANDS = 30
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,18 @@ def ranges(heading: str, summary: Summary, numbers: Floats) -> tuple[Range, Rang
         low, most = max(low, 0), max(most, significant(_POSSIBLE_MEANS * mean, 2), _tail_reach(summary, numbers, high))
     least = min(least, low) if numbers.min() >= least else -LARGEST
     return (low, high), (least, min(LARGEST, max(most, high)) if numbers.max() <= most else LARGEST)
+
+
+def knots(values: Floats, summary: Summary, usual: Range) -> tuple[float, ...]:
+    """From one value for each person: the means of equal bands of them. More people give more bands."""
+    distinct, counts = np.unique(values, return_counts=True)
+    # A value that most people share, such as zero, would otherwise take up all the bands.
+    spike = [distinct[counts.argmax()]] if counts.max() > len(values) / 2 else []
+    rest = np.sort(values[~np.isin(values, spike)]).clip(*usual)
+    bands = min(_MOST_BANDS, len(rest) // LEAST_PEOPLE_FOR_A_STATISTIC, max(3, round(len(values) ** 0.5 / 5)))
+    means = [band.mean() for band in np.array_split(rest, bands)] if bands else []
+    found = {min(max(_to_scale(value, summary.scale / 10), usual[0]), usual[1]) for value in (*spike, *means)}
+    return tuple(sorted(found)) if len(found) > 2 else ()
 
 
 def _tail_reach(summary: Summary, numbers: Floats, high: float) -> float:

@@ -106,7 +106,7 @@ contract AuditorsTest is Fixture {
         tasks.handOver(id, other);
         _play(ROUNDS - 1);
         _refuse(other, Errors.NotMember.selector);
-        tasks.certify(id, DIGEST, 0, Measures(9000, 0, 9000), 0);
+        tasks.certify(id, DIGEST, 0, Measures(9000, 0, 9000, 0, 0), 0);
         _refuse(other, Errors.NotMember.selector);
         tasks.reject(id, "", 0);
         _refuse(other, Errors.NotMember.selector);

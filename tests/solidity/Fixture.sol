@@ -103,7 +103,10 @@ abstract contract Fixture {
     }
 
     function _policy() internal pure returns (Policy memory) {
-        return Policy(REWARD, FEE, STAKE, VERIFIER_STAKE, BOND, 3, 3, -25, 60, REVIEW, 8000, 5000, 2000, 3000, 0);
+        return
+            Policy(
+                REWARD, FEE, STAKE, VERIFIER_STAKE, BOND, 3, 3, -25, 60, REVIEW, 8000, 5000, 2000, 3000, 0, 1000, 1500
+            );
     }
 
     function _terms() internal pure returns (Terms memory) {
@@ -227,7 +230,7 @@ abstract contract Fixture {
 
     function _certify(bytes32 codeHash) internal {
         _by(auditor);
-        tasks.certify(id, DIGEST, codeHash, Measures(5000, 2000, 3000), "report");
+        tasks.certify(id, DIGEST, codeHash, Measures(5000, 2000, 3000, 1000, 1500), "report");
     }
 
     function _expire() internal {

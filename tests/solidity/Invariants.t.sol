@@ -176,7 +176,7 @@ abstract contract Invariants is Fixture {
         if (what == 0) return abi.encodeCall(tasks.halt, (id, ""));
         if (what == 1) return abi.encodeCall(tasks.expel, (id, account, ""));
         if (what == 2) return abi.encodeCall(tasks.reject, (id, "", 0));
-        if (what < 6) return abi.encodeCall(tasks.certify, (id, DIGEST, 0, Measures(9000, 0, 9000), 0));
+        if (what < 6) return abi.encodeCall(tasks.certify, (id, DIGEST, 0, Measures(9000, 0, 9000, 0, 0), 0));
         if (what < 10) return abi.encodeCall(tasks.sanction, (id, account, ""));
         return abi.encodeCall(tasks.rule, (id, account, guilty));
     }

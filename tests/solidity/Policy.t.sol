@@ -106,8 +106,14 @@ contract PolicyTest is Fixture {
 
     function test_aCertificateNeedsEachMeasure() external {
         _toReview();
-        Measures[3] memory short = [Measures(4999, 0, 9000), Measures(9000, 2001, 9000), Measures(9000, 0, 2999)];
-        for (uint256 i; i < 3; ++i) {
+        Measures[5] memory short = [
+            Measures(4999, 0, 9000, 0, 0),
+            Measures(9000, 2001, 9000, 0, 0),
+            Measures(9000, 0, 2999, 0, 0),
+            Measures(9000, 0, 9000, 1001, 0),
+            Measures(9000, 0, 9000, 0, 1501)
+        ];
+        for (uint256 i; i < 5; ++i) {
             _refuse(auditor, Errors.AgainstPolicy.selector);
             tasks.certify(id, DIGEST, 0, short[i], 0);
         }

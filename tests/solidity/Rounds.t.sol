@@ -303,9 +303,9 @@ contract RoundsTest is Fixture {
     function test_onlyTheFinalModelIsCertified() external {
         _toReview();
         _refuse(auditor, Errors.WrongModel.selector);
-        tasks.certify(id, "untrained", 0, Measures(9000, 0, 9000), 0);
+        tasks.certify(id, "untrained", 0, Measures(9000, 0, 9000, 0, 0), 0);
         _certify("code");
-        Measures memory measured = Measures(5000, 2000, 3000);
+        Measures memory measured = Measures(5000, 2000, 3000, 1000, 1500);
         require(_saw(Events.Certified.selector, abi.encode(auditor, bytes32("code"), measured, bytes32("report"))));
         require(_now().phase == Phase.Certified && tasks.summary(id).codeHash == "code");
     }

@@ -2,13 +2,15 @@
 pragma solidity ^0.8.28;
 
 import {IDecisionModel, ModelStatus} from "./IDecisionModel.sol";
+import {reserve, wordAt} from "./Lanes.sol";
 import {hold, listBytes, padded} from "./Ranges.sol";
 
 /// @notice What every engine shares: loading the parameters, the status flag and the entry points.
 /// @dev Weights are code, which is far cheaper to read than storage. A deployed model's code is
 ///   engine | parameters, if they fit | shard addresses | registry (20) task (12) | model digest (32) | footer (6)
 /// and the footer is format (1), engine (1), classes that vote (1), shards (1), length of the parameters here (2).
-/// In format 2 the parameters start with the features' ranges, as Ranges.sol lays them out.
+/// In format 2 the parameters start with the features' ranges, as Ranges.sol lays them out, and end with the
+/// thresholds and their number.
 abstract contract DecisionModel is IDecisionModel {
     uint256 private constant FOOTER = 6;
     uint256 private constant FORMAT_WITH_RANGES = 2;
@@ -47,6 +49,17 @@ abstract contract DecisionModel is IDecisionModel {
         (uint256 parameters, uint256 footer) = _load();
         scores = _answer(parameters, footer, features);
         emit Decided(msg.sender, keccak256(abi.encode(salt, features)), scores);
+    }
+
+    /// @inheritdoc IDecisionModel
+    function thresholds() external view returns (int256[] memory list) {
+        (, uint256 footer) = _load();
+        if (footer >> 40 != FORMAT_WITH_RANGES) return list;
+        uint256 last = reserve(0) - 32;
+        list = new int256[](wordAt(last));
+        for (uint256 i; i < list.length; ++i) {
+            list[i] = int256(wordAt(last - 32 * (list.length - i)));
+        }
     }
 
     /// @notice Sets the status and the successor on an auditor's word. Revocation is final.

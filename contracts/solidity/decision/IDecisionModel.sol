@@ -9,7 +9,7 @@ enum ModelStatus {
 
 /// @notice A model that decides on the chain. Nobody can alter its weights.
 /// @dev Features are unscaled numbers times 1e18, categories one-hot. Scores are times 1e18: the value for a
-/// regression, one margin or logit for two classes (above zero means the second), and one per class for more.
+/// regression, one score for two classes, and one per class for more. A task's scores for classes are log-odds.
 /// A task's model takes a feature beyond its usual range as the nearer end of that range.
 interface IDecisionModel {
     /// @param inputsHash keccak256(abi.encode(salt, features))
@@ -33,6 +33,10 @@ interface IDecisionModel {
     /// @notice Scores one row and logs the decision with a salted hash of the inputs.
     /// @dev The log holds no inputs, but a transaction's calldata is public: features and salt can be read there.
     function decide(int256[] calldata features, bytes32 salt) external returns (int256[] memory scores);
+
+    /// @notice One for each score. Of two classes, the model chooses the second if the score is above its threshold; of
+    /// more, the one whose score is furthest above its own. If there are none, each is zero.
+    function thresholds() external view returns (int256[] memory);
 
     /// @notice Where the model claims to come from. The registry is zero if no task governs it; a copy of a model
     /// trained on another chain then gives that chain's id and the training transaction's hash in the other two.

@@ -35,15 +35,18 @@ library Policies {
     function requireMetBy(Policy storage policy, Measures calldata measured) internal view {
         _requireAtLeast("quality", measured.quality, policy.minQuality);
         _requireAtLeast("robustness", measured.robustness, policy.minRobustness);
-        require(
-            measured.groupGap <= policy.maxGroupGap,
-            Errors.AgainstPolicy("group gap", measured.groupGap, policy.maxGroupGap)
-        );
+        _requireAtMost("group gap", measured.groupGap, policy.maxGroupGap);
+        _requireAtMost("gap in error rates", measured.errorGap, policy.maxErrorGap);
+        _requireAtMost("gap in the share selected", measured.selectionGap, policy.maxSelectionGap);
     }
 
     function _isPaid(Terms calldata terms) private pure returns (bool) {
         return terms.roundReward != 0 || terms.verifierFee != 0 || terms.trainerStake != 0 || terms.verifierStake != 0
             || terms.ownerBond != 0;
+    }
+
+    function _requireAtMost(string memory term, uint256 offered, uint256 limit) private pure {
+        require(offered <= limit, Errors.AgainstPolicy(term, offered, limit));
     }
 
     function _requireAtLeast(string memory term, uint256 offered, uint256 limit) private pure {

@@ -74,7 +74,8 @@ enum Kind {
     Model,
     Receipt,
     Commitment,
-    Ballot
+    Ballot,
+    Summary
 }
 
 /// A member is known for ever by the address with which it registered, whatever its key is now.
@@ -127,6 +128,8 @@ struct Policy {
     uint16 maxGroupGap; // in ten-thousandths
     uint16 minRobustness; // quality under perturbed inputs, in ten-thousandths
     bytes32 text; // CID digest, or zero
+    uint16 maxErrorGap; // between groups, in the true or the false positive rate, in ten-thousandths
+    uint16 maxSelectionGap; // between groups, in the share that the model selects
 }
 
 /// A task whose five amounts are all zero is unpaid.
@@ -160,6 +163,8 @@ struct Measures {
     uint16 quality;
     uint16 groupGap;
     uint16 robustness;
+    uint16 errorGap;
+    uint16 selectionGap;
 }
 
 /// All that changes while a task runs. Seats.sol reads the sets of seats.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fedledger.protocol.decision import Floats
+from fedledger.protocol.decision import Floats, Layer
 from fedledger.protocol.errors import BadTable, UnsupportedModel
 
 WAD = 10**18
@@ -148,6 +148,10 @@ class Readout:
 
     def pack(self) -> bytes:
         return pack_words([self.multiplier, *self.biases])
+
+    def layer(self, weights: NDArray[Any]) -> Layer:
+        """For sums that are made with these weights."""
+        return Layer(weights * math.ldexp(self.multiplier / WAD, -self.shift), np.array([b / WAD for b in self.biases]))
 
     def apply(self, sums: Ints, extra_shifts: Ints) -> BigInts:
         scaled = sums[:, : len(self.biases)].astype(object) * self.multiplier

@@ -14,7 +14,7 @@ from fedledger.decisions.engines.fixed_point import (
     pack_words,
     require_within,
 )
-from fedledger.protocol.decision import Floats, Network
+from fedledger.protocol.decision import Floats, Layer, Network, Scaler
 from fedledger.protocol.errors import UnsupportedModel
 
 _INPUT_BITS = 127
@@ -61,6 +61,6 @@ class Evaluator:
         scores: BigInts = (big_ints(wads) @ self._rows[:, 1:].T + self._rows[:, 0]) >> self._shift
         return scores
 
-    def coefficients(self) -> list[float]:
-        bias, *weights = self._rows[0]
-        return [bias / (WAD << self._shift), *(weight / (1 << self._shift) for weight in weights)]
+    def function(self) -> Network:
+        rows = (self._rows / (1 << self._shift)).astype(np.float64)
+        return Network(Scaler.identity(self.inputs), (Layer(rows[:, 1:].T, rows[:, 0] / WAD),))

@@ -19,7 +19,7 @@ from fedledger.decisions.engines.fixed_point import (
     require_within,
     unpack_lanes,
 )
-from fedledger.protocol.decision import Floats, Network
+from fedledger.protocol.decision import Floats, Layer, Network, Scaler
 
 _ACTIVATION_BITS = 30
 _WEIGHT_SUM_BITS = 63 - _ACTIVATION_BITS
@@ -103,6 +103,12 @@ class Evaluator:
             require_within((shifts <= exponents)[:, 0])
             values, exponents = values >> shifts, exponents - shifts
         return self._readout.apply(values @ self._layers[-1][0][1:], exponents)
+
+    def function(self) -> Network:
+        steps, (*hidden, (last, _)) = self._centring.steps, self._layers
+        layers = [Layer(np.ldexp(matrix[1:], -exponent), np.ldexp(matrix[0], -exponent)) for matrix, exponent in hidden]
+        scaler = Scaler((self._centring.centres + 0.5) * steps, np.ldexp(steps, _INPUT_EXPONENT))
+        return Network(scaler, (*layers, self._readout.layer(last[1:])))
 
 
 def _excess_bits(magnitudes: Ints) -> Ints:

@@ -18,7 +18,7 @@ from fedledger.decisions.engines.fixed_point import (
     to_wad,
     unpack_lanes,
 )
-from fedledger.protocol.decision import Floats, KernelMachine, pair_up
+from fedledger.protocol.decision import Floats, KernelMachine, Scaler, pair_up
 from fedledger.protocol.errors import UnsupportedModel
 
 _INPUT_BITS = 50
@@ -172,6 +172,17 @@ class Evaluator:
             positive, negative = (self._kernels(points[near], block).sum(axis=1) for block in self._blocks)
             sums[near, 0] = positive - negative
         return self._readout.apply(sums, np.zeros(1, dtype=np.int64))
+
+    def function(self) -> KernelMachine:
+        """Of a model that no classes vote on."""
+        grid, blocks, halving = self._grid, self._blocks, 4**self._grid.fraction_bits
+        centres, norms = (np.concatenate([getattr(block, part) for block in blocks]) for part in ("centres", "norms"))
+        signs = [np.full((len(block.norms), 1), sign) for block, sign in zip(blocks, (1, -1), strict=False)]
+        heights = np.exp2(_KERNEL_BITS - (norms - (centres**2).sum(axis=1)) / halving)[:, None]
+        layer = self._readout.layer(heights * (blocks[0].coefficients if self._columns else np.concatenate(signs)))
+        steps = grid.centring.steps
+        scaler = Scaler(grid.centring.centres * steps, steps * 2**32 / grid.multipliers)
+        return KernelMachine(scaler, centres, math.log(2) / halving, layer)
 
     def _kernels(self, points: Floats, block: _Block) -> Ints:
         # Within the reach, every product and partial sum is a whole number below 2^53, so floats are exact, and fast.

@@ -10,6 +10,7 @@ FAMILIES: Registry[Family] = Registry(
         "linear": "fedledger.models.families.linear:Linear",
         "mlp": "fedledger.models.families.mlp:Mlp",
         "svm": "fedledger.models.families.svm:Svm",
+        "additive": "fedledger.models.families.additive:Additive",
         "custom": "fedledger.models.families.custom:Custom",
     },
     "fedledger.families",

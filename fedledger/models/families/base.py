@@ -21,6 +21,8 @@ class Family(ABC):
 
     spec: Spec
     SCORES_ARE_LOG_ODDS: ClassVar[bool] = False
+    """As trained. It matters only to models of release 0.1.0, which were not calibrated."""
+    USES_KNOTS: ClassVar[bool] = False
 
     @abstractmethod
     def describe(self) -> str:
