@@ -5,6 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 
 import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.neural_network import MLPClassifier, MLPRegressor
@@ -20,6 +21,7 @@ SEEDS = range(100, 103)  # the defaults were chosen on seeds below 100
 SETTINGS = ({"epsilon": 0, "rule": 1}, {"epsilon": 0}, {})
 REFERENCES = {
     "linear": (lambda: LogisticRegression(max_iter=2000), LinearRegression),
+    "additive": (HistGradientBoostingClassifier, HistGradientBoostingRegressor),
     "mlp": (lambda: MLPClassifier(random_state=0), lambda: MLPRegressor(random_state=0)),
     "svm": (SVC, SVR),
 }
@@ -29,8 +31,7 @@ def pooled_reference(federation, family):
     label, scaler = federation.schema.label, scaler_of(federation.schema)
     # SVC's time is quadratic in the rows.
     most = 8000 if family == "svm" else None
-    features = np.concatenate([site.features for site in federation.sites])
-    targets = np.concatenate([site.targets for site in federation.sites])
+    features, targets = federation.pooled()
     rows = np.random.default_rng(0).permutation(len(targets))[:most]
 
     def standardised(values):
@@ -45,13 +46,15 @@ def pooled_reference(federation, family):
 def measure(name, family, seed):
     """Each setting meets the same two splits, and its figure is their mean."""
     splits = [shares_of(name, 4, alpha, seed) for alpha in (None, 0.5)]
-    outcomes = [[Federation(shares, family, seed, **setting).run() for shares in splits] for setting in SETTINGS]
+    federations = [[Federation(shares, family, seed, **setting) for shares in splits] for setting in SETTINGS]
+    outcomes = [[(one, one.run()) for one in pair] for pair in federations]
     skewed = Federation(splits[1], family, seed, epsilon=0)
     return (
         pooled_reference(skewed, family),
-        skewed.run(plain_average, sites=[skewed.sites[seed % 4]]).quality,
-        *(np.mean([outcome.quality for outcome in pair]) for pair in outcomes),
-        sum(len(outcome.punished_in) for pair in outcomes[1:] for outcome in pair),
+        skewed.run(plain_average, sites=[skewed.whole_sites[seed % 4]]).quality,
+        np.mean([outcome.quality for _, outcome in outcomes[0]]),  # release 0.1.0 did not calibrate
+        *(np.mean([one.certified_quality(outcome.model) for one, outcome in pair]) for pair in outcomes[1:]),
+        sum(len(outcome.punished_in) for pair in outcomes[1:] for _, outcome in pair),
     )
 
 
@@ -61,8 +64,10 @@ def run():
         results = list(pool.map(measure, *zip(*((*case, seed) for case in cases for seed in SEEDS), strict=True)))
     results = np.reshape(results, (len(cases), len(SEEDS), -1))
     means, rows = results.mean(axis=1), []
+    linear = {name: found[-2] for (name, family), found in zip(cases, means, strict=True) if family == "linear"}
     for (name, family), (*figures, private, _) in zip(cases, means, strict=True):
         missed = figures[2] - private > (8 if name in REGRESSIONS else 4)
+        missed = linear[name] - private > 2 if family == "additive" else missed
         rows.append([name, family, *(f"{value:.1f}" for value in figures), f"{private:.1f}{' (missed)' * int(missed)}"])
     is_untuned = np.array([name in UNTUNED for name, _ in cases])
     for title, part in (("the tables used in tuning", means[~is_untuned]), ("the others", means[is_untuned])):

@@ -104,7 +104,7 @@ def idle_share(directory):
         consortium.open_task(joining=consortium.trainers[:1])
         names = ("trainer-0", "verifier-0", "owner", "auditor")
         for name in names:
-            consortium.start(name)
+            consortium.start(name, forked=False)
         eventually(lambda: all("Taking part" in (root / f"{name}.log").read_text() for name in names))
         time.sleep(3)
         processes = [psutil.Process(consortium.processes[name].pid) for name in names]

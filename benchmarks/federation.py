@@ -58,6 +58,10 @@ class Federation:
         self.verification = encode(shares.verification, self.schema)
         self.test = encode(shares.certification, self.schema)
 
+    def pooled(self):
+        """The features and targets of every site, with the rows that it keeps back."""
+        return np.vstack([s.features for s in self.whole_sites]), np.hstack([s.targets for s in self.whole_sites])
+
     def with_offsets(self, count):
         """Gives the first sites instruments of their own: each feature is off by about half its scale."""
         rng, scale = np.random.default_rng(self.seed), scaler_of(self.schema).scale

@@ -15,7 +15,8 @@ from sklearn.svm import SVC
 from benchmarks.report import scratch_chain, table
 from fedledger.decisions import estimators
 from fedledger.decisions.engines.fixed_point import big_ints, to_wad
-from fedledger.protocol.decision import KernelMachine, Layer, Limits, Network, Scaler
+from fedledger.protocol.decision import Additive, Curve, KernelMachine, Layer, Limits, Network, Scaler
+from fedledger.protocol.schema import MAX_KNOTS
 from tests.task_driver import TaskDriver, predict_transaction
 
 
@@ -23,6 +24,13 @@ def fitted(model, X, y):
     with warnings.catch_warnings(action="ignore"):
         pipeline = make_pipeline(StandardScaler(), model).fit(X, y)
     return estimators.decision_function(*estimators.split(pipeline), disclose_support_vectors=True)
+
+
+def curves_of(rows):
+    """With as many knots as a schema may have."""
+    rng, places = np.random.default_rng(0), np.linspace(rows.min(axis=0), rows.max(axis=0), MAX_KNOTS)
+    curves = tuple(Curve(knots, rng.normal(size=(len(knots), 1))) for knots in places.T)
+    return Additive(Scaler.identity(len(curves)), curves, np.zeros(1))
 
 
 def headline_models():
@@ -45,6 +53,7 @@ def headline_models():
             1e-4,
         ),
         ("MLP 30-32-16-1", fitted(MLPClassifier((32, 16), random_state=0), cancer, benign), cancer, "", 62_000, 1e-4),
+        ("additive, 10 features", curves_of(diabetes), diabetes, "", 80_000, 1e-9),
         ("RBF SVM, 395 × 9", svm, nine, 16_495_436, 110_000, 1e-3),
     ]
 

@@ -4,6 +4,7 @@ import os
 from functools import cache
 from pathlib import Path
 
+import pandas as pd
 from sklearn import datasets
 
 from fedledger.simulation.splitting import share_out
@@ -31,6 +32,7 @@ FILES = {
 DROPPED = {"flchain": ("chapter", "futime"), "indo_rct": ("bleed",)}  # they give the label away
 HARD = ("medpar", "indo_rct", "hcv")  # two whose labels can hardly be predicted, and one with rare classes
 UNTUNED = ("adult", "flchain")
+RARE = ("adult, 5% high", "flchain, 5% dead")  # the rarer class is thinned to that share
 REGRESSIONS = ("diabetes", "real estate")
 
 
@@ -39,14 +41,23 @@ def data_path(name):
 
 
 def available(names):
-    return [name for name in names if name in BUNDLED or all(data_path(file).exists() for file in FILES[name][0])]
+    return [n for n in names if n in BUNDLED or all(data_path(file).exists() for file in FILES[source_of(n)][0])]
+
+
+def source_of(name):
+    return name.partition(",")[0]
 
 
 @cache
 def load(name):
     if name in BUNDLED:
         return [as_table(BUNDLED[name](as_frame=True).frame, name=name)], "target"
-    files, label = FILES[name]
+    files, label = FILES[source_of(name)]
+    if name in RARE:
+        rows = pd.read_csv(data_path(files[0]), dtype=str, keep_default_na=False)
+        is_rare = rows[label] == rows[label].value_counts().idxmin()
+        dropped = rows[is_rare].sample(is_rare.sum() - (~is_rare).sum() // 19, random_state=0)
+        return [as_table(rows.drop(dropped.index), name=name)], label
     return [as_table(data_path(file)) for file in files], label
 
 
@@ -58,7 +69,7 @@ def shares_of(name, trainers, alpha, seed, by_site=False):
         label=label,
         regression=name in REGRESSIONS,
         merge=DISEASE if name == "heart" else {},
-        drop=DROPPED.get(name, ()),
+        drop=DROPPED.get(source_of(name), ()),
         knots=True,
     )
     return share_out(tables, None, choices, trainers, alpha, seed)

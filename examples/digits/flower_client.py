@@ -21,3 +21,13 @@ def train(message, context):
             optimizer.step()
     metrics = MetricRecord({"num-examples": len(digits)})
     return Message(RecordDict({"arrays": ArrayRecord(network.state_dict()), "metrics": metrics}), reply_to=message)
+
+
+@app.evaluate()
+def evaluate(message, context):
+    images, digits = map(torch.as_tensor, load(context.node_config["data-path"]))
+    network = model().eval()
+    network.load_state_dict(message.content["arrays"].to_torch_state_dict())
+    accuracy = (network(images).argmax(dim=1) == digits).float().mean().item()
+    metrics = MetricRecord({"accuracy": accuracy, "num-examples": len(digits)})
+    return Message(RecordDict({"metrics": metrics}), reply_to=message)

@@ -1,6 +1,7 @@
 """A child program that cannot outlive its parent."""
 
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -20,6 +21,8 @@ from fedledger.protocol.errors import BadOption, FedledgerError, Unavailable
 _WATCHED = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) & exec "$@" 3<&-'
 _START_SECONDS = 120
 _STOP_SECONDS = 5
+
+_LASTING_PORTS = range(20_000, 32_000)  # the system lends higher ones to any outgoing connection, also during a restart
 
 
 class Child:
@@ -115,13 +118,12 @@ def listener(host: str, port: int, what: str, option: str) -> socket.socket:
 
 
 def free_port(preferred: int = 0) -> int:
-    with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind(("127.0.0.1", preferred))
-        except OSError:
-            probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    for port in filter(None, [preferred, *random.SystemRandom().sample(_LASTING_PORTS, 100)]):
+        with socket.socket() as probe, suppress(OSError):
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise Unavailable(f"No port from {_LASTING_PORTS[0]} to {_LASTING_PORTS[-1]} seems to be free.")
 
 
 def is_listening(port: int) -> bool:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from fedledger.decisions.contract import DecisionModel
 from fedledger.decisions.engines.fixed_point import OutOfRange, big_ints, to_wad
 from fedledger.decisions.model_code import ModelCode, gas_bound
-from fedledger.protocol.decision import KernelMachine, Layer, Limits, Network, Scaler
+from fedledger.protocol.decision import Additive, Curve, KernelMachine, Layer, Limits, Network, Scaler
 from fedledger.protocol.errors import BadInput, Reverted
 from tests.task_driver import predict_transaction
 
@@ -92,6 +92,23 @@ def test_svm(deploy, seed, inputs, centres, outputs, gamma):
     rows = np.vstack([on_centres, *(rows_for(rng, model, 3, spread) for spread in (1, 3, 10, 1e4))])
     assert_agree(contract, model, rows, 1e-4)
     assert_gas_is_bounded(contract, model, rows[0])
+
+
+@settings(max_examples=15)
+@given(seeds, st.integers(1, 20), st.integers(2, 30), st.integers(1, 4))
+def test_additive(deploy, seed, inputs, knots, outputs):
+    rng = np.random.default_rng(seed)
+    scaler = random_scaler(rng, inputs)
+    places = scaler.mean + scaler.scale * (rng.uniform(0.1, 1, (knots, inputs)).cumsum(axis=0) - knots / 4)
+    curves = tuple(Curve(own, rng.normal(size=(knots, outputs))) for own in places.T)
+    contract = deploy(model := Additive(scaler, curves, rng.normal(size=outputs)))
+    rows = np.vstack([places[[0, 1, -1]], rows_for(rng, model, 4, knots / 4), rows_for(rng, model, 2, 1e6)])
+    assert_agree(contract, model, rows, 1e-8)
+    data = predict_transaction(contract, big_ints(to_wad(rows[2])).tolist()).data
+    gas = int(contract.chain.request("eth_estimateGas", {"to": contract.address, "data": f"0x{data.hex()}"}), 16)
+    assert gas <= gas_bound([inputs, outputs], knots=knots * inputs)
+    with pytest.raises(Reverted, match=f"takes {inputs} features"):
+        contract.predict([0] * (inputs + 1))
 
 
 @settings(max_examples=25)

@@ -18,11 +18,12 @@ from fedledger.tables.encoding import scaler_of
 from fedledger.tables.typed import from_frame
 from tests.made_up import only, patients
 
-FAMILIES = ["linear", "mlp", "svm"]
+FAMILIES = ["linear", "additive", "mlp", "svm"]
 
 
 def federation_of(frame, label, family, rounds=8):
-    shares = share_out([from_frame(frame, "made up")], None, Choices(label=label, regression=label == "days"))
+    choices = Choices(label=label, regression=label == "days", knots=family == "additive")
+    shares = share_out([from_frame(frame, "made up")], None, choices)
     return Federation(shares, family, seed=0, rounds=rounds, epsilon=0, rule=1)
 
 

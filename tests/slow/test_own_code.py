@@ -38,6 +38,9 @@ class Client(NumPyClient):
             optimizer.step()
         return [tensor.numpy() for tensor in network.state_dict().values()], len(digits), {{}}
 
+    def evaluate(self, parameters, config):
+        return 0.25, 40, {{"tensors": len(parameters)}}
+
 app = ClientApp(client_fn=lambda context: Client(context.node_config["data-path"]).to_client())
 """
 
@@ -76,6 +79,14 @@ def test_a_cnn_with_two_unchanged_client_apps_and_a_poisoner(tmp_path, monkeypat
         assert consortium.do("owner", "publish")["contract"] is None
         consortium.do("owner", "publish", "--weights", weights := tmp_path / "cnn.safetensors")
         assert hashlib.sha256(weights.read_bytes()).digest() == view.progress.model_digest
+        ours, newer, older = (consortium.do(name, "evaluate") for name in consortium.trainers[:3])
+        assert ours["federated"]["figures"]["accuracy"]["value"] > 0.85 and newer["app_metrics"]["accuracy"] > 0.9
+        assert older["app_metrics"]["tensors"] == len(safetensors.numpy.load_file(weights))
+        call_json("export", file := tmp_path / "cnn.zip", "--home", tmp_path / "trainer-1")
+        answers = call_json("predict", tmp_path / "site-1.npz", "--model", file, "--code", DIGITS / "cnn.py")
+        assert len(set(answers["predictions"])) == 10
+        with pytest.raises(BadInput, match="not published"):
+            call_json("export", file, "--task", task, "--home", tmp_path / "trainer-3")
         counter = safetensors.numpy.load_file(weights)["1.num_batches_tracked"]
         assert counter.dtype == "int64" and counter > 0
         assert [check["outcome"] for check in consortium.do("auditor", "audit")["checks"]] == ["passed"] * 9 + [

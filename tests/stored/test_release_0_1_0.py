@@ -173,7 +173,7 @@ def test_an_upgraded_consortium_trains_on_from_an_old_model(tmp_path, monkeypatc
 
     unpack(tmp_path)
     monkeypatch.setenv("FEDLEDGER_PASSWORD_FILE", str(tmp_path / "password"))
-    with network_up(tmp_path / "regulator", "--hub-url", f"https://127.0.0.1:{free_port()}"):
+    with network_up(tmp_path / "regulator", "--hub-url", f"https://127.0.0.1:{free_port()}", "--rpc-port", free_port()):
         do("regulator", "upgrade")
         members = [name for name in MEMBERS if name != "poisoner"]
         for name in members:
