@@ -72,7 +72,7 @@ def measures(evaluation: Evaluation) -> Measures:
 
 def objections(evaluation: Evaluation, policy: Policy) -> list[str]:
     measured, quality, found = measures(evaluation), evaluation.quality, []
-    name = "R²" if "r2" in evaluation.figures else "balanced accuracy"
+    name = evaluation.quality_name
     if quality.low <= evaluation.constant:
         found.append(
             f"The model is not shown to be better than a constant answer: its {name} is {quality.value:.3f} "

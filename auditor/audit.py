@@ -21,6 +21,8 @@ if TYPE_CHECKING:  # these import torch, which the public checks do without
     from fedledger.auditor.replay import Replay
     from fedledger.runtime.local_task import LocalTask
 
+NOT_CERTIFIED = "The task has no certificate."
+NOT_PUBLISHED = "No decision contract is published."
 _MEASURE_TOLERANCE = 100
 _MEASURES_OF_VERSION_1 = 3
 
@@ -90,7 +92,7 @@ class Audit:
     def _certificate(self) -> Iterator[Problem]:
         evidence = self.evidence
         if not (certificate := evidence.history.last("Certified")):
-            raise Skipped("The task has no certificate.")
+            raise Skipped(NOT_CERTIFIED)
         local_task, holdout = self.local_task, self.holdout
         from fedledger.auditor import assessment
 
@@ -118,7 +120,7 @@ class Audit:
 
     def _publication(self) -> Iterator[Problem]:
         if not self.evidence.publication:
-            raise Skipped("No decision contract is published.")
+            raise Skipped(NOT_PUBLISHED)
         return public_checks.code_is_certified(self.evidence)
 
 

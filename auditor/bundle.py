@@ -23,7 +23,7 @@ from fedledger.auditor import inventory
 from fedledger.auditor.audit import Audit
 from fedledger.auditor.evidence import Evidence, collect
 from fedledger.auditor.sources import sealed_holdout
-from fedledger.files import replacing
+from fedledger.files import replacing, require_replaceable
 from fedledger.protocol import contracts1
 from fedledger.protocol.errors import BadBlob, BadFile, CheckFailed, NotAllowed, require_version
 from fedledger.protocol.task import Address, Cid
@@ -44,6 +44,7 @@ _EVIDENCE = TypeAdapter(list[Evidence], config=ConfigDict(ser_json_bytes="hex", 
 
 def export(view: TaskView, keys: Keys, path: Path) -> int:
     """Returns the number of blobs. One that is missing stops the export, unless it was unpinned on request."""
+    require_replaceable(path, "a bundle", lambda found: _comment_of(found) is not None)
     evidence = collect(view)
     if keys.address != evidence.auditor:
         raise NotAllowed(f"Only the auditor of task {view.id} can sign its bundle.")
@@ -70,13 +71,17 @@ def sign(path: Path, keys: Keys) -> None:
         file.write(bytes(signature).hex().encode())
 
 
-def _signer_of(path: Path) -> Address:
+def _comment_of(path: Path) -> re.Match[bytes] | None:
     try:
         with path.open("rb") as file:
             file.seek(max(0, path.stat().st_size - 2 * _SIGNATURE_BYTES))
-            comment = _COMMENT.search(file.read())
+            return _COMMENT.search(file.read())
     except OSError as error:
         raise BadFile(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _signer_of(path: Path) -> Address:
+    comment = _comment_of(path)
     with suppress(BadSignature, ValidationError, ValueError):
         if comment:
             return str(Account.recover_message(_statement(path), signature=bytes.fromhex(comment[2].decode())))

@@ -20,7 +20,7 @@ def settle(view: TaskView, keys: Keys, only: Address | None = None) -> dict[Addr
                 not unanswered, "No ruling came in time." if unanswered else "It did not appeal in time."
             )
         elif member.standing == Standing.APPEALED:
-            rulings[account] = audit.replay.ruling(account)
+            rulings[account] = _explained(audit.replay.ruling(account), view, account)
             view.tasks.rule(view.id, account, rulings[account].guilty).send(keys.account)
     _pay_treasury(view, keys)
     return rulings
@@ -30,6 +30,13 @@ def rule_by_hand(view: TaskView, keys: Keys, account: Address, guilty: bool) -> 
     view.tasks.rule(view.id, account, guilty).send(keys.account)
     _pay_treasury(view, keys)
     return {account: Ruling(guilty, "The auditor decided so.")}
+
+
+def _explained(ruling: Ruling, view: TaskView, account: Address) -> Ruling:
+    charges = [event.args["reason"] for event in view.history.named("Sanctioned") if event.args["account"] == account]
+    if ruling.guilty or not charges:
+        return ruling
+    return Ruling(False, f"{ruling.reason} That also lifts its sanction, which was for this: {charges[-1]}")
 
 
 def _pay_treasury(view: TaskView, keys: Keys) -> None:

@@ -20,9 +20,9 @@ def certify(view: TaskView, keys: Keys) -> Findings:
     """Findings with objections mean that the task was rejected, which frees everyone's money as a certificate does."""
     if view.progress.phase != Phase.REVIEW:
         raise WrongPhase(f"Task {view.id} is not under review; its phase is {view.progress.phase.words}.")
-    audit = own_audit(view, keys)
+    begun, audit = view.now(), own_audit(view, keys)
     checks = tuple(audit.run())
-    view.connection.home.observe(view.id, checks=checks)
+    view.connection.home.observe(view.id, checks=checks, checked_at=begun)
     # A rejection is final, and a missing or damaged blob may be this machine's own fault.
     for problem in (problem for check in checks for problem in check.problems if problem.kind != "wrong"):
         raise (CheckFailed if problem.kind == "tampered" else Unavailable)(

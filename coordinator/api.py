@@ -1,7 +1,7 @@
 """The owner's commands, as a class."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 import safetensors.numpy
 
 from fedledger.arguments import Codes, Merges, Names, PathLike, absolute, as_budget, as_codes, as_merges, as_names
-from fedledger.files import write_private
+from fedledger.files import write_own
 from fedledger.participant import membership
 from fedledger.participant.member import StakedMember
 from fedledger.participant.status import Status
@@ -217,13 +217,14 @@ class Coordinator(StakedMember):
         """Writes the certified weights as safetensors, and publishes nothing. The file's SHA-256 is their digest.
 
         Args:
-            path: The file to write.
+            path: The file to write. Only other weights are replaced.
             task: The task's number. By default this key's latest.
         """
         from fedledger.coordinator import publishing
 
         with self._acting(task) as (view, keys):
-            write_private(Path(path), safetensors.numpy.save(publishing.certified_weights(view, keys)))
+            content = safetensors.numpy.save(publishing.certified_weights(view, keys))
+            write_own(Path(path), content, "a model's weights", _holds_tensors)
             return Publication(view.id, view.progress.model_digest.hex(), view.ledger.registry.published(view.id))
 
     @contextmanager
@@ -234,3 +235,9 @@ class Coordinator(StakedMember):
         task_file = task if isinstance(task, TaskFile) else read_task_file(Path(task))
         with self._signing() as (connection, keys):
             yield proposing.draft(connection, keys, task_file, absolute(code))
+
+
+def _holds_tensors(path: Path) -> bool:
+    with suppress(safetensors.SafetensorError), safetensors.safe_open(path, "numpy"):
+        return True
+    return False

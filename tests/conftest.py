@@ -14,6 +14,7 @@ from tests.commands import network_up, run_json
 from tests.nodes import run_anvil
 
 os.environ["OMP_NUM_THREADS"] = "1"
+REAL_DATA = os.environ.get("FEDLEDGER_DATA")
 for name in [name for name in os.environ if name.startswith("FEDLEDGER_")]:
     del os.environ[name]
 

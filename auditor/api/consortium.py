@@ -1,6 +1,7 @@
 """The auditor's commands about the consortium: its contracts and its policy."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,15 +9,16 @@ from fedledger.arguments import Names, PathLike, as_names
 from fedledger.auditor import founding, policy
 from fedledger.auditor.policy import PolicyVersion
 from fedledger.contracts.chain import Chain
-from fedledger.files import read_file, write_private
+from fedledger.files import read_file, require_replaceable, write_private
 from fedledger.participant import faucet
 from fedledger.participant.member import Member
 from fedledger.progress import notify, reporting_to
 from fedledger.protocol.consortium_file import ConsortiumFile
-from fedledger.protocol.errors import BadOption
+from fedledger.protocol.errors import BadInput, BadOption
 from fedledger.protocol.task import NO_ADDRESS
 from fedledger.protocol.units import ETHER
 from fedledger.runtime.addresses import checked_address
+from fedledger.runtime.home import read_consortium
 from fedledger.runtime.hosting import IPFS_URL_VARIABLE, Options, embedded_network, operating_marker
 
 _FOUNDERS_WEI = 100 * ETHER
@@ -50,6 +52,7 @@ class ConsortiumCommands(Member):
         """
         if confirmations < 0:
             raise BadOption("`confirmations` cannot be negative.")
+        _require_free(output)
         treasury, token = checked_address(treasury), checked_address(token or NO_ADDRESS)
         needed = Options(chain=not rpc_url, ipfs=not os.environ.get(IPFS_URL_VARIABLE))
         with reporting_to(self._on_progress), embedded_network(self.home, needed) as network:
@@ -72,6 +75,7 @@ class ConsortiumCommands(Member):
         Args:
             output: Also write the new consortium file here.
         """
+        _require_free(output)
         with self._signing() as (connection, keys):
             if connection.ledger.version == 1:  # so that this home's network includes a hub
                 write_private(operating_marker(self.home), "")
@@ -132,6 +136,16 @@ class ConsortiumCommands(Member):
                 wanted = replace(wanted, text=connection.store.put(read_file(Path(text))))
             consortium.set_policy(wanted).send(keys.account)
             return policy.described(consortium.policy_version(), wanted, connection.currency)
+
+
+def _require_free(output: PathLike | None) -> None:
+    def is_one(path: Path) -> bool:
+        with suppress(BadInput):
+            return not read_consortium(path).invitation
+        return False
+
+    if output:
+        require_replaceable(Path(output), "a consortium's file", is_one)
 
 
 def _written(consortium: ConsortiumFile, output: PathLike | None) -> ConsortiumFile:

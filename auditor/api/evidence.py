@@ -63,9 +63,9 @@ class EvidenceCommands(Member):
             )
             if code:
                 home.keep_node_config(view.id, home.node_config(view.id).model_copy(update={"code": absolute(code)}))
-            report = _run(live_audit(view, self._keys if in_full else None))
+            begun, report = view.now(), _run(live_audit(view, self._keys if in_full else None))
             if in_full:
-                home.observe(view.id, checks=tuple(report.checks))
+                home.observe(view.id, checks=tuple(report.checks), checked_at=begun)
             return report
 
     def audit_bundle(
@@ -90,7 +90,7 @@ class EvidenceCommands(Member):
         """Writes a task's evidence as one signed zip archive. Private content stays encrypted in it.
 
         Args:
-            file: The path to write.
+            file: The path to write. Only another bundle is replaced.
             task: The task's number. By default the latest in which this key has a role, or else the latest.
         """
         from fedledger.auditor import bundle
@@ -125,13 +125,13 @@ class EvidenceCommands(Member):
         """Writes a task's model card and dossier, as one HTML file that needs nothing else.
 
         Args:
-            file: The path to write.
+            file: The path to write, which ends in .html. Only another dossier is replaced.
             task: The task's number. By default the latest.
         """
-        from fedledger.auditor.web.dossier import dossier
+        from fedledger.auditor.web.dossier import write_dossier
 
         with self._reading(task) as view:
-            Path(file).write_text(dossier(view), encoding="utf-8")
+            write_dossier(view, Path(file))
             return Written(view.id, Path(file))
 
     @contextmanager

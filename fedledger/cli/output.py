@@ -99,8 +99,8 @@ def site_lines(sites: "list[fedledger.SiteResult]") -> list[str]:
     def cells(site: "fedledger.SiteResult") -> list[object]:
         if not site.federated or not site.alone:
             return [site.name, site.describe(), "", "", ""]
-        figures = (part.figures[site.measure].value for part in (site.federated, site.alone))
-        return [site.name, site.rows, site.measure.replace("_", " "), *(f"{value:.3f}" for value in figures)]
+        figures = (part.figures[site.measure] for part in (site.federated, site.alone))
+        return [site.name, site.rows, site.measure.replace("_", " "), *figures]
 
     return table([["", "rows", "measure", "federated", "alone"], *map(cells, sites)])
 

@@ -37,7 +37,9 @@ class AdditiveLearner(NetworkLearner):
     def __init__(self, spec: Spec, device: str) -> None:
         names = spec.data.feature_columns
         self._numbers = {names.index(column.name): column for column in spec.data.columns if isinstance(column, Number)}
-        self._waves = [_waves_of(feature, column) for feature, column in self._numbers.items() if len(column.knots) > 2]
+        # Many classes share the rows and each takes its own noise, so their curves bend less readily.
+        strength = 1 / classes if (classes := len(spec.data.label.classes)) > 2 else 1
+        self._waves = [_waves_of(at, column, strength) for at, column in self._numbers.items() if len(column.knots) > 2]
         super().__init__(spec, [len(names) + sum(waves.heights.shape[1] for waves in self._waves)], device)
 
     def _mapped(self, standardised: Tensor) -> Tensor:
@@ -61,7 +63,7 @@ class AdditiveLearner(NetworkLearner):
         return Additive(scaler, tuple(curves), layer.bias)
 
 
-def _waves_of(feature: int, column: Number) -> _Waves:
+def _waves_of(feature: int, column: Number, strength: float) -> _Waves:
     """Cosines over the knots' ranks, less the straight line. The quicker ones are fainter, and so learnt later.
 
     So a small site, whose steps are short, learns little but the line, and takes little noise into its curves.
@@ -75,5 +77,5 @@ def _waves_of(feature: int, column: Number) -> _Waves:
     else:
         line = np.column_stack([np.ones(count), knots])
         heights -= line @ np.linalg.lstsq(line, heights)[0]
-    length = _SPIKES_WAVES_LENGTH if is_spike else _WAVES_LENGTH
+    length = strength * (_SPIKES_WAVES_LENGTH if is_spike else _WAVES_LENGTH)
     return _Waves(feature, knots, heights * length / np.sqrt((heights**2).sum(axis=1).mean()))

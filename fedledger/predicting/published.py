@@ -12,6 +12,7 @@ from fedledger.decisions.model_code import ModelCode, Provenance, departures
 from fedledger.predicting.card import Card, Certificate
 from fedledger.predicting.model import Model
 from fedledger.predicting.model_file import Certified
+from fedledger.progress import notify
 from fedledger.protocol.aggregation import Weights
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.errors import BadBlob, CheckFailed, ModelStopped, NotAllowed, NotFound
@@ -22,7 +23,7 @@ from fedledger.runtime.connection import Connection
 from fedledger.runtime.lineage import privacy_of
 from fedledger.runtime.view import TaskView
 from fedledger.storage.encryption import SecretKey
-from fedledger.storage.ipfs import Tampered
+from fedledger.storage.ipfs import MissingBlob, Tampered
 
 Connected = Callable[[], AbstractContextManager[Connection]]
 
@@ -50,14 +51,17 @@ class _Source:
 class _Fetch:
     view: TaskView
     secret: Callable[[], SecretKey] | None
-
-    @cached_property
-    def blobs(self) -> TaskBlobs:
-        return TaskBlobs(self.view, self.view.connection.store.get)
+    blobs: TaskBlobs
 
     @cached_property
     def findings(self) -> Findings:
-        return self.blobs.findings() or Findings()
+        try:
+            return self.blobs.findings() or Findings()
+        except MissingBlob:
+            if not self.view.ledger.registry.published(self.view.id):
+                raise
+        notify("The auditor's report is unavailable, so the model's card has no results.", warning=True)
+        return Findings()
 
     def sealed(self) -> ModelCode | Weights:
         view, its_digest = self.view, self.view.progress.model_digest
@@ -106,11 +110,14 @@ class _Fetch:
         )
 
 
-def fetch_certified(view: TaskView, secret: Callable[[], SecretKey] | None = None) -> Certified:
-    """`secret` is asked for only if the model is not published."""
+def fetch_certified(
+    view: TaskView, secret: Callable[[], SecretKey] | None = None, blobs: TaskBlobs | None = None
+) -> Certified:
+    """`secret` is asked for only if the model is not published. `blobs` need open only what is public."""
     if view.progress.phase != Phase.CERTIFIED:
         raise NotFound(f"Task {view.id} has no certified model. `fedledger status` says how far it has come.")
-    contract, fetch = require_standing(view.connection, view.id), _Fetch(view, secret)
+    contract = require_standing(view.connection, view.id)
+    fetch = _Fetch(view, secret, blobs or TaskBlobs(view, view.connection.store.get))
     if not contract:
         return Certified(fetch.card(None, None), fetch.sealed())
     return Certified(fetch.card(contract.address, contract.named_successor()), contract.code)

@@ -1,4 +1,4 @@
-"""Who has earned, taken out and lost what in a task, from its events alone."""
+"""Who has paid in, earned, taken out and lost what in a task, from its events alone."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -11,10 +11,17 @@ from fedledger.protocol.task import Address, Summary, seats
 class Account:
     """In wei."""
 
+    paid_in: int = 0
     earned: int = 0
+    spent: int = 0
+    """Of an owner's escrow, on the others' pay."""
     pay_withdrawn: int = 0
     returned: int = 0
     slashed: int = 0
+
+    @property
+    def held(self) -> int:
+        return self.paid_in + self.earned - self.spent - self.slashed - self.pay_withdrawn - self.returned
 
 
 def pay_of(record: Round, summary: Summary) -> dict[Address, int]:
@@ -30,6 +37,15 @@ def accounts(history: History, summary: Summary) -> dict[Address, Account]:
     for record in history.rounds.values():
         for address, pay in pay_of(record, summary).items():
             found[address].earned += pay
+            found[summary.owner].spent += pay
+    found[summary.owner].paid_in, staked = summary.terms.escrow + summary.terms.owner_bond, set()
+    for event in history.named("Joined", "Withdrawn"):
+        account = event.args["account"]
+        if event.name == "Joined":
+            found[account].paid_in += 0 if account in staked else summary.terms.stake(event.args["role"])
+            staked.add(account)
+        elif event.args["returned"]:
+            staked.discard(account)
     for event in history.named("Withdrawn"):
         found[event.args["account"]].pay_withdrawn += event.args["pay"]
         found[event.args["account"]].returned += event.args["returned"]

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from fedledger.protocol.records import Digest, Record
+from fedledger.protocol.units import readable
 
 FORMAT = 2
 MAX_FINDINGS_BYTES = 8 * 2**20
@@ -20,7 +21,7 @@ class Figure(Record):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+        return f"{readable(self.value)} ({readable(self.low)} to {readable(self.high)})"
 
 
 class Group(Record):
@@ -53,6 +54,10 @@ class Evaluation(Record):
     @property
     def quality(self) -> Figure:
         return self.figures.get("balanced_accuracy") or self.figures["r2"]
+
+    @property
+    def quality_name(self) -> str:
+        return "R²" if "r2" in self.figures else "balanced accuracy"
 
     def bounded_gaps(self) -> dict[str, float | None]:
         """Returns the three gaps that a policy can bound, by their measures. None is one that was not measured."""
@@ -116,6 +121,8 @@ class Findings(Record):
     evaluation: Evaluation | None = None
     curve: tuple[Point, ...] = ()
     checks: tuple[Check, ...] = ()
+    checked_at: tuple[int, int] | None = None
+    """In the auditor's own notes, the chain's block and time when the checks began."""
     objections: tuple[str, ...] = ()
     calibration: Calibration | None = None
     code: Digest | None = None

@@ -12,6 +12,11 @@ WHOLE = 10_000
 _LARGEST = 2**96 - 1
 
 
+def readable(value: float) -> str:
+    """Three decimals, or three digits of a number that those would hide."""
+    return f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
+
+
 @dataclass(frozen=True)
 class Currency:
     """What a consortium pays in: its `symbol` and `decimals`, and its `token`'s address unless it is the coin."""

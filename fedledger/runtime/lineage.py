@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from fedledger.runtime.blobs import TaskBlobs
+from fedledger.runtime.blobs import Fetch, TaskBlobs
 from fedledger.runtime.view import TaskView
 
 
-def predecessors(view: TaskView) -> Iterator[TaskView]:
+def predecessors(view: TaskView, fetch: Fetch | None = None) -> Iterator[TaskView]:
     """The task from whose model this one starts, and so on back."""
-    while (earlier := TaskBlobs(view, view.connection.store.get).spec.predecessor) and 0 < earlier < view.id:
+    while (earlier := TaskBlobs(view, fetch or view.connection.store.get).spec.predecessor) and 0 < earlier < view.id:
         yield (view := TaskView(view.connection, earlier))
 
 
-def privacy_of(view: TaskView) -> str:
-    budgets = {earlier.id: earlier.summary.terms.epsilon / 1000 for earlier in predecessors(view)}
+def privacy_of(view: TaskView, fetch: Fetch | None = None) -> str:
+    budgets = {earlier.id: earlier.summary.terms.epsilon / 1000 for earlier in predecessors(view, fetch)}
     own = view.summary.terms.epsilon / 1000
     if not own:
         return (

@@ -99,6 +99,10 @@ class TaskView:
             raise Unavailable("The node's logs and its state disagree, as they do during a reorganisation.")
         return record
 
+    def now(self) -> tuple[int, int]:
+        """The chain's latest block, and its time."""
+        return self.ledger.chain.block_number(), self.tasks.clock()
+
     def member(self, account: Address) -> Member:
         return self.tasks.member(self.id, account)
 

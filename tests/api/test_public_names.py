@@ -47,7 +47,7 @@ def messages():
     """The library's literal text, but for docstrings and the commands that the dashboard offers."""
     for path, tree in SOURCES.items():
         docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-        if "cli" not in path.parts and path.name != "consortium_pages.py":
+        if "cli" not in path.parts and path.name != "duties.py":
             for node in ast.walk(tree):
                 if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
                     yield node.value
@@ -115,11 +115,11 @@ def test_mypy_accepts_each_example_and_catches_each_wrong_contract_call(tmp_path
         "import fedledger",
         "from fedledger.contracts.governance import Tasks",
         "tasks: Tasks; estimator: Any; web3: Any; account: Any; X: Any",
-        "tasks.submit(1, 2, b'').send(account)",
+        "tasks.endorse(1, b'').send(account)",
     ]
     wrong = [
-        "tasks.sumbit(1, 2, b'')",
-        "tasks.submit(1, b'')",
+        "tasks.endrose(1, b'')",
+        "tasks.endorse(1)",
         "tasks.halt(1, 2)",
         "tasks.join(1)",
         "tasks.member(1, '').pay",

@@ -5,14 +5,14 @@ import shutil
 
 import httpx
 import pytest
-from playwright.sync_api import sync_playwright
 
 from fedledger.runtime.connection import connect
 from fedledger.runtime.home import Home
 from fedledger.runtime.keys import development_keys
-from tests.commands import call, eventually, start, stop
+from tests.browsing import chromium, dashboard, is_narrow_enough, needs_chromium
+from tests.commands import call
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")]
+pytestmark = [pytest.mark.slow, needs_chromium]
 
 HOSTILE = '=1+1<img src=x onerror="document.title=1">'
 
@@ -34,16 +34,14 @@ def url(demo, tmp_path_factory):
         call("coordinator", "propose", root / "task.toml", "--home", root / "coordinator")
         Home(root / "viewer").adopt(connection.consortium)
         shutil.copy(demo.home / "access.json", root / "viewer")
-        process = start("auditor", "dashboard", "--port", 0, "--home", root / "viewer", log=root / "log")
-        yield eventually(lambda: re.search(r"http://127.0.0.1:\d+", (root / "log").read_text()))[0]
-        stop(process)
+        with dashboard(root / "viewer") as url:
+            yield url
 
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -76,14 +74,17 @@ def test_the_poisoner_stands_out_without_colour_and_leads_to_its_evidence(page, 
     assert "1.0000" in page.locator("#money tr", has_text="Trainer 5").inner_text()
     assert page.locator("#audit tr", has_text="passed").count() >= 8
     cells.nth(2).click()
+    assert "its updates of rounds 1, 2, 3 fitted wrong labels" in page.inner_text(".case")
+    assert "It lost its stake of 1 ETH" in page.inner_text(".case")
+    assert page.locator("#ballots tr", has_text="Trainer 5").locator("td").all_inner_texts()[1:] == ["harmful"] * 3
     row = page.locator("#updates tr", has_text="Trainer 5")
     assert "harmful" in row.inner_text()
     row.locator("a").nth(1).click()
     assert "It is encrypted" in page.inner_text("main")
-    page.locator("#mentions a").click()
+    page.locator("#mentions .hash a").click()
     assert "Settled" in page.inner_text("#events")
     page.click("text=Trainer 5")
-    assert "reputation -50" in page.inner_text("main")
+    assert "reputation -50" in page.inner_text("main") and "was punished in round 3" in page.inner_text("#incidents")
 
 
 def test_a_prediction_can_be_tried_by_keyboard_alone(page, url, demo):
@@ -106,7 +107,42 @@ def test_a_prediction_can_be_tried_by_keyboard_alone(page, url, demo):
     assert page.inner_text("#answer") == patient["diagnosis"]
     page.get_by_label("mean area", exact=True).fill("large")
     press("Predict")
-    assert "'large' is not a number" in page.get_by_role("alert").inner_text()
+    assert "'large' is not a number" in page.inner_text("[aria-invalid] + small")
+    page.go_back()
+    assert page.inner_text("#answer") == patient["diagnosis"] and patient["mean area"] not in page.url
+
+
+def test_the_form_invents_nothing_and_says_what_each_value_did(page, url):
+    def submit(**typed):
+        page.goto(f"{url}/task/1/model")
+        assert not any(field.input_value() for field in page.locator("form input").all())
+        for name, value in typed.items():
+            page.get_by_label(name.replace("_", " "), exact=True).fill(value)
+        page.click("text=Predict >> nth=-1")
+        page.wait_for_url("**tried=**")
+
+    submit()
+    assert "Fill in at least one field" in page.inner_text("#trial") and not page.locator("#answer").count()
+    submit(mean_area="84,879", mean_radius="-4")
+    radius, area = page.locator("[aria-invalid] + small").all_inner_texts()
+    assert "is below 0" in radius and "usually" in radius and "thousands separator" in area
+    assert not page.locator("#answer").count()
+    submit(worst_radius="30", worst_texture="14")
+    assert page.inner_text("#filled").count(" with ") == 28 and page.inner_text("#probability").endswith("%")
+    effects = {row.split("\t")[0]: row.split("\t")[2] for row in page.locator("#why tbody tr").all_inner_texts()}
+    assert effects == {"worst radius": "favours malignant", "worst texture": "favours benign"}
+
+
+def test_each_page_fits_a_phone_and_a_mistyped_address_gets_a_page(page, url, demo):
+    page.set_viewport_size({"width": 390, "height": 800})
+    trainer = demo.printed["trainers"][4]["address"]
+    for path in ("", "task/1/round/3", "task/1/model", "task/2", f"participant/{trainer}", "task/1"):
+        page.goto(f"{url}/{path}")
+        assert is_narrow_enough(page), path
+    assert page.locator(".heat tbody th").first.bounding_box()["width"] < 120
+    assert page.locator(".heat tbody th").first.inner_text().startswith("Trainer 5")
+    for path in ("participant/0x12", "task/one", "nowhere"):
+        assert page.goto(f"{url}/{path}").status == 404 and "no such page" in page.inner_text("#error")
 
 
 def test_every_link_leads_somewhere(url):
@@ -132,3 +168,4 @@ def test_the_dossier_stands_alone_and_claims_no_compliance(page, demo, tmp_path)
     assert page.locator("[href]:not([rel=icon]), script, [src]").count() == 0
     for expected in ("no claim of compliance", "To be supplied by a person", "Slashed", demo.printed["model_digest"]):
         assert expected in page.inner_text("main")
+    assert "no certificate" not in page.inner_text("main") and "just before the task was" in page.inner_text("main")

@@ -1,35 +1,46 @@
+import json
 import re
 import shlex
+import shutil
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from fedledger.contracts.chain import Chain
 from fedledger.files import write_private
 from fedledger.network.process import Child, free_port
 from tests.commands import FEDLEDGER, PATH, ROOT, eventually
+from tests.conftest import REAL_DATA
 from tests.nodes import run_hardhat
 from tests.task_driver import funded
 
 pytestmark = pytest.mark.slow
 
 
-def walk_through(directory, prelude=""):
-    """Returns the commands that it took."""
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "consortium.md").read_text(), re.DOTALL)
+def run_page(name, directory, prelude=""):
+    """Returns what it printed."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / name).read_text(), re.DOTALL)
+    port = str(free_port())
     (directory / "examples").symlink_to(ROOT / "examples")
     (shim := directory / "bin" / "fedledger").parent.mkdir()
     shim.write_text(f'#!/bin/sh\necho "$@" >> {directory}/commands\n{prelude}\nexec {shlex.join(FEDLEDGER)} "$@"\n')
     shim.chmod(0o755)
-    (directory / "page.sh").write_text(
-        "\n".join(["set -e", f"cd {directory}", *blocks]).replace("8443", str(free_port()))
-    )
+    script = "\n".join(["set -e", f"cd {directory}", *(re.sub("8443|8790", port, block) for block in blocks)])
+    (directory / "page.sh").write_text(script)
     with Child(
         "the page", ["bash", directory / "page.sh"], log := directory / "log", {"PATH": f"{shim.parent}:{PATH}"}
     ) as page:
         eventually(lambda: page.exit_code() is not None, seconds=420)
     assert page.exit_code() == 0, log.read_text()[-3000:]
+    return log.read_text()
+
+
+def walk_through(directory, prelude=""):
+    """Returns the commands that it took."""
     ending = r"Published task 1 at 0x.*prediction,score,.*\n(benign|malignant),.*The audit passed"
-    assert re.search(ending, log.read_text(), re.DOTALL)
+    assert re.search(ending, run_page("consortium.md", directory, prelude), re.DOTALL)
     return (directory / "commands").read_text().splitlines()
 
 
@@ -50,6 +61,36 @@ def test_and_does_so_on_hardhat(tmp_path):
         esac"""
         walk_through(tmp_path, prelude)
         assert "Hardhat" in chain.request("web3_clientVersion") and chain.nonce(sponsor.address) > 20
+
+
+def heart_hospitals(directory):
+    """The real files if FEDLEDGER_DATA has them, and otherwise made-up ones in their form."""
+    rng = np.random.default_rng(0)
+    for name, count in {"cleveland": 303, "hungarian": 294, "switzerland": 123, "va": 200}.items():
+        if REAL_DATA and (real := Path(REAL_DATA, "heart", f"{name}.csv")).exists():
+            shutil.copy(real, directory)
+            continue
+        is_ill = rng.random(count) < 0.55
+        numbers = {"age": (51, 5, 9), "trestbps": (130, 4, 18), "thalach": (148, -20, 22), "oldpeak": (2, 1, 0.5)}
+        rows = pd.DataFrame(
+            {c: rng.normal(mean + shift * is_ill, sd).round() for c, (mean, shift, sd) in numbers.items()}
+        )
+        rows = rows.assign(
+            sex=rng.integers(2, size=count), cp=rng.integers(1, 5, count), exang=rng.binomial(1, 0.2 + 0.4 * is_ill)
+        )
+        rows.loc[rng.random(count) < 0.1, "thalach"] = None
+        rows.assign(num=is_ill * rng.integers(1, 5, count)).to_csv(directory / f"{name}.csv", index=False, na_rep="?")
+
+
+def test_the_results_page_leads_from_four_hospitals_to_an_http_answer(tmp_path):
+    heart_hospitals(tmp_path)
+    printed = run_page("results.md", tmp_path)
+    assert (
+        len(re.findall(r"\n  Trainer \d +\d+ +\D+( +\d\.\d{3} \(.*?\)){2}", printed)) == 4
+    )
+    (answer,) = json.loads(re.search(r'{"task".*}', printed)[0])["rows"]
+    assert answer["prediction"] == "disease" and answer["probability"] > 0.7
+    assert all((tmp_path / name).stat().st_size for name in ("model.zip", "model.onnx", "curves.svg"))
 
 
 def test_each_claim_of_the_threat_model_names_a_test_that_exists():

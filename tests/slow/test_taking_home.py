@@ -55,7 +55,7 @@ def test_each_trainer_judges_exports_and_serves_a_model_that_its_owner_never_pub
         consortium.do("auditor", "suspend", "--task", view.id, "--reason", "It drifts.")
         eventually(lambda: ask().status_code == 503, 20)
         assert "suspended" in ask().json()["error"]
-        consortium.do("auditor", "suspend", "--task", view.id, "--lift")
+        consortium.do("auditor", "suspend", "--task", view.id, "--lift", "--reason", "It is sound.")
         eventually(lambda: ask().status_code == 200, 20)
 
 
