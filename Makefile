@@ -28,7 +28,7 @@ format: .venv/.developing .toolchain/solc
 	$(FORGE) fmt
 
 slither: .toolchain/solc .toolchain/slither/bin/slither
-	PATH="$(CURDIR)/.toolchain:$$PATH" .toolchain/slither/bin/slither .
+	PATH="$(CURDIR)/.toolchain:$$PATH" .toolchain/slither/bin/slither . --disallow-partial
 
 mutate: .venv/.developing .toolchain/solc
 	$(BIN)/python tools/mutate.py $(COUNT)

@@ -19,7 +19,6 @@ def _environment(standalone: bool) -> Environment:
         loader=PackageLoader("fedledger.auditor.web"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.globals["standalone"] = standalone

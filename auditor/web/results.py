@@ -66,7 +66,9 @@ def _gaps(evaluation: Evaluation, policy: Policy) -> Iterator[list[object]]:
         values = sorted((g.figures[measure].value, g.name) for g in evaluation.groups if measure in g.figures)
         if len(values) > 1:
             (low, lowest), (high, highest), most = values[0], values[-1], getattr(policy, limit)
-            between = say("{lowest}, {low}, and {highest}, {high}", lowest=lowest, low=low, highest=highest, high=high)
+            between = say(
+                "{low} for {lowest}, and {high} for {highest}", lowest=lowest, low=low, highest=highest, high=high
+            )
             is_met = WHOLE * min(1, high - low) <= most
             bound = [most / WHOLE, _met(is_met)] if most < WHOLE else [None, "sets no bound"]
             yield [_words(measure), between, high - low, *bound]

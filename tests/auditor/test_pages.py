@@ -47,7 +47,7 @@ def test_a_wrong_owners_round_says_what_it_did(site):
 def test_a_tiny_label_keeps_its_digits_and_each_gap_has_its_measure_and_verdict(site):
     text = text_of(site[1].post("task/2/model", data={"age": "55", "dose": "0.002", "ward": "east"}))
     assert re.search(r"The answer for days is 0\.000[34]\d", text) and re.search(r"RMSE \d\.?\d*e-05", text)
-    assert re.search(r"R² \w+, [\d.]+, and \w+, [\d.]+ [\d.e-]+ 0.500 met", text)
+    assert re.search(r"R² [\d.]+ for \w+, and [\d.]+ for \w+ [\d.e-]+ 0.500 met", text)
 
 
 def test_a_failed_test_shows_its_true_figure_and_a_lost_report_is_noticed(site, tmp_path):

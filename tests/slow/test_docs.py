@@ -85,9 +85,7 @@ def heart_hospitals(directory):
 def test_the_results_page_leads_from_four_hospitals_to_an_http_answer(tmp_path):
     heart_hospitals(tmp_path)
     printed = run_page("results.md", tmp_path)
-    assert (
-        len(re.findall(r"\n  Trainer \d +\d+ +\D+( +\d\.\d{3} \(.*?\)){2}", printed)) == 4
-    )
+    assert len(re.findall(r"\n  Trainer \d +\d+ +\D+( +\d\.\d{3} \(.*?\)){2}", printed)) == 4
     (answer,) = json.loads(re.search(r'{"task".*}', printed)[0])["rows"]
     assert answer["prediction"] == "disease" and answer["probability"] > 0.7
     assert all((tmp_path / name).stat().st_size for name in ("model.zip", "model.onnx", "curves.svg"))

@@ -4,7 +4,7 @@ pragma solidity ^0.8.28;
 import {ERC2771Forwarder} from "@openzeppelin/contracts/metatx/ERC2771Forwarder.sol";
 
 import {Consortium} from "../../contracts/solidity/governance/Consortium.sol";
-import {Errors} from "../../contracts/solidity/governance/Errors.sol";
+import "../../contracts/solidity/governance/Errors.sol" as Errors;
 import {Events} from "../../contracts/solidity/governance/Events.sol";
 import {Tasks} from "../../contracts/solidity/governance/Tasks.sol";
 import {Admission, Invitation, Participant, Phase, Role} from "../../contracts/solidity/governance/Types.sol";

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
-import {Errors} from "../../contracts/solidity/governance/Errors.sol";
+import "../../contracts/solidity/governance/Errors.sol" as Errors;
 import {Events} from "../../contracts/solidity/governance/Events.sol";
 import {Role} from "../../contracts/solidity/governance/Types.sol";
 import {Fixture} from "./Fixture.sol";

@@ -3,7 +3,7 @@ pragma solidity ^0.8.28;
 
 import {DecisionModel} from "../../contracts/solidity/decision/DecisionModel.sol";
 import {ModelStatus} from "../../contracts/solidity/decision/IDecisionModel.sol";
-import {Errors} from "../../contracts/solidity/governance/Errors.sol";
+import "../../contracts/solidity/governance/Errors.sol" as Errors;
 import {ModelRegistry} from "../../contracts/solidity/governance/ModelRegistry.sol";
 import {Fixture} from "./Fixture.sol";
 import {codeOf, vm} from "./Vm.sol";

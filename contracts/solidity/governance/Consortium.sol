@@ -5,7 +5,7 @@ import {ERC2771Context} from "@openzeppelin/contracts/metatx/ERC2771Context.sol"
 import {ECDSA} from "@openzeppelin/contracts/utils/cryptography/ECDSA.sol";
 import {EIP712} from "@openzeppelin/contracts/utils/cryptography/EIP712.sol";
 
-import {Errors} from "./Errors.sol";
+import "./Errors.sol";
 import {Events} from "./Events.sol";
 import {Names} from "./Names.sol";
 import {Policies} from "./Policies.sol";
@@ -107,7 +107,7 @@ contract Consortium is ERC2771Context, EIP712 {
         bytes32 entry = keccak256(abi.encode(ENTRY, account, keccak256(bytes(encryptionKey))));
         address key = ECDSA.recover(_hashTypedDataV4(entry), signature);
         Invitation memory offer = _invitations[key];
-        require(block.timestamp <= offer.expiry, Errors.BadInvitation());
+        require(block.timestamp <= offer.expiry, BadInvitation());
         delete _invitations[key];
         _register(account, offer.name, offer.roles, encryptionKey);
         _setAdmission(account, Admission.Admitted, key);
@@ -117,8 +117,8 @@ contract Consortium is ERC2771Context, EIP712 {
     function setAdmitted(address account, bool admitted) external {
         address auditor = _auditor();
         Admission current = _participants[account].admission;
-        require(current != Admission.Unknown && current != Admission.Refused, Errors.WrongAdmission(account, current));
-        require(admitted || !isAuditor[account], Errors.IsAuditor(account));
+        require(current != Admission.Unknown && current != Admission.Refused, WrongAdmission(account, current));
+        require(admitted || !isAuditor[account], IsAuditor(account));
         Admission refusal = current == Admission.Requested ? Admission.Refused : Admission.Suspended;
         _setAdmission(account, admitted ? Admission.Admitted : refusal, auditor);
     }
@@ -132,7 +132,7 @@ contract Consortium is ERC2771Context, EIP712 {
 
     /// @notice Records paid work or a punishment.
     function changeReputation(address account, int32 change) external {
-        require(msg.sender == tasks, Errors.NotEntrusted());
+        require(msg.sender == tasks, NotEntrusted());
         _changeReputation(account, change);
     }
 
@@ -143,13 +143,13 @@ contract Consortium is ERC2771Context, EIP712 {
     function offerKey(address account, address key) external {
         address caller = memberOf(_msgSender());
         Participant storage record = _participants[account];
-        require(record.admission != Admission.Unknown, Errors.WrongAdmission(account, Admission.Unknown));
+        require(record.admission != Admission.Unknown, WrongAdmission(account, Admission.Unknown));
         uint256 readyAt = block.timestamp;
         if (caller != account) {
             bool isGuardian = record.recovery == address(0)
                 ? isAuditor[caller] && !isAuditor[account]
                 : _msgSender() == record.recovery;
-            require(isGuardian, Errors.NotGuardian(caller));
+            require(isGuardian, NotGuardian(caller));
             readyAt += DELAY;
         }
         _offers[account] = KeyOffer(key, uint40(readyAt));
@@ -160,9 +160,9 @@ contract Consortium is ERC2771Context, EIP712 {
     /// @notice Makes the caller a member's key. The member keeps its name, its reputation and its money.
     function takeKey(address account, string calldata encryptionKey) external {
         (address key, KeyOffer memory offer) = (_msgSender(), _offers[account]);
-        require(offer.key == key, Errors.NotOffered(key));
-        require(block.timestamp >= offer.readyAt, Errors.TooEarly(offer.readyAt));
-        require(holderOf[key] == address(0) && !isAuditor[key], Errors.AlreadyRegistered(key));
+        require(offer.key == key, NotOffered(key));
+        require(block.timestamp >= offer.readyAt, TooEarly(offer.readyAt));
+        require(holderOf[key] == address(0) && !isAuditor[key], AlreadyRegistered(key));
         delete _offers[account];
         _setKeys(account, key, encryptionKey);
     }
@@ -213,7 +213,7 @@ contract Consortium is ERC2771Context, EIP712 {
     function veto(Change change, address account, uint256 task) external {
         address auditor = _votingAuditor();
         Motion storage open = _motions[keccak256(abi.encode(change, account, task))];
-        require(open.readyAt != 0, Errors.NoMotion());
+        require(open.readyAt != 0, NoMotion());
         open.vetoed = true;
         emit Events.MotionVetoed(change, account, task, auditor);
     }
@@ -231,7 +231,7 @@ contract Consortium is ERC2771Context, EIP712 {
         account = holderOf[caller];
         if (account == address(0)) return caller;
         bool isWallet = account == caller && _isContract(caller);
-        require(_participants[account].key == caller || isWallet, Errors.KeyReplaced(caller));
+        require(_participants[account].key == caller || isWallet, KeyReplaced(caller));
     }
 
     /// @notice For each account, its key, or zero unless it is admitted.
@@ -251,9 +251,9 @@ contract Consortium is ERC2771Context, EIP712 {
 
     /// @notice Reverts unless the account may enter a task in this role.
     function requireEligible(address account, Role role, uint256 version) external view {
-        require(isAdmitted(account, role), Errors.NotAdmitted(account, role));
+        require(isAdmitted(account, role), NotAdmitted(account, role));
         (int32 reputation, int32 required) = (_participants[account].reputation, _policies[version - 1].minReputation);
-        require(reputation >= required, Errors.ReputationTooLow(account, reputation, required));
+        require(reputation >= required, ReputationTooLow(account, reputation, required));
     }
 
     /// @notice Reverts unless the policy in force allows these terms. Returns what a task keeps of that policy.
@@ -305,7 +305,7 @@ contract Consortium is ERC2771Context, EIP712 {
     function _register(address account, string memory name, uint8 roles, string calldata encryptionKey) private {
         Participant storage record = _participants[account];
         bool mayAskAgain = record.admission == Admission.Refused && record.key == account;
-        require(holderOf[account] == address(0) || mayAskAgain, Errors.AlreadyRegistered(account));
+        require(holderOf[account] == address(0) || mayAskAgain, AlreadyRegistered(account));
         _requireFree(name);
         (record.admission, record.roles, record.name) = (Admission.Requested, roles, name);
         emit Events.Registered(account, name, roles);
@@ -316,7 +316,7 @@ contract Consortium is ERC2771Context, EIP712 {
         // A name is taken only on admission, so that strangers cannot reserve names.
         if (admission == Admission.Admitted) {
             bytes32 name = Names.fingerprint(_participants[account].name);
-            require(bearerOf[name] == address(0) || bearerOf[name] == account, Errors.NameTaken());
+            require(bearerOf[name] == address(0) || bearerOf[name] == account, NameTaken());
             bearerOf[name] = account;
         }
         _participants[account].admission = admission;
@@ -325,7 +325,7 @@ contract Consortium is ERC2771Context, EIP712 {
     }
 
     function _setKeys(address account, address key, string calldata encryptionKey) private {
-        require(bytes(encryptionKey).length == AGE_RECIPIENT_LENGTH, Errors.BadEncryptionKey());
+        require(bytes(encryptionKey).length == AGE_RECIPIENT_LENGTH, BadEncryptionKey());
         holderOf[key] = account;
         (_participants[account].key, _participants[account].encryptionKey) = (key, encryptionKey);
         ++revision;
@@ -338,15 +338,15 @@ contract Consortium is ERC2771Context, EIP712 {
     }
 
     function _setAuditor(address account, bool appointed) private {
-        require(account != treasury, Errors.BadTreasury());
+        require(account != treasury, BadTreasury());
         if (isAuditor[account] == appointed) return;
         auditorCount = appointed ? auditorCount + 1 : auditorCount - 1;
-        require(auditorCount != 0, Errors.LastAuditor());
+        require(auditorCount != 0, LastAuditor());
         isAuditor[account] = appointed;
     }
 
     function _setTreasury(address account) private {
-        require(account != address(0) && !isAuditor[account], Errors.BadTreasury());
+        require(account != address(0) && !isAuditor[account], BadTreasury());
         treasury = account;
     }
 
@@ -358,26 +358,26 @@ contract Consortium is ERC2771Context, EIP712 {
 
     function _member() private view returns (address account) {
         account = memberOf(_msgSender());
-        require(holderOf[account] == account, Errors.WrongAdmission(account, Admission.Unknown));
+        require(holderOf[account] == account, WrongAdmission(account, Admission.Unknown));
     }
 
     function _auditor() private view returns (address account) {
         account = memberOf(_msgSender());
-        require(isAuditor[account], Errors.NotAuditor(account));
+        require(isAuditor[account], NotAuditor(account));
     }
 
     /// @dev An auditor that is a multi-signature wallet votes itself, and its operator's key cannot.
     function _votingAuditor() private view returns (address account) {
         account = _auditor();
-        require(account == _msgSender() || !_isContract(account), Errors.NotAuditor(_msgSender()));
+        require(account == _msgSender() || !_isContract(account), NotAuditor(_msgSender()));
     }
 
     function _requireFounding() private view {
-        require(tasks == address(0) && isAuditor[msg.sender], Errors.NotEntrusted());
+        require(tasks == address(0) && isAuditor[msg.sender], NotEntrusted());
     }
 
     function _requireFree(string memory name) private view {
-        require(bearerOf[Names.fingerprint(name)] == address(0), Errors.NameTaken());
+        require(bearerOf[Names.fingerprint(name)] == address(0), NameTaken());
     }
 
     /// @dev A plain key that delegates under EIP-7702 has 23 bytes of code, and a stolen one must not pass for a wallet.

@@ -4,7 +4,7 @@ pragma solidity ^0.8.28;
 import {ERC2771Context} from "@openzeppelin/contracts/metatx/ERC2771Context.sol";
 
 import {Consortium} from "./Consortium.sol";
-import {Errors} from "./Errors.sol";
+import "./Errors.sol";
 import {Events} from "./Events.sol";
 import {Hub, Role} from "./Types.sol";
 
@@ -23,8 +23,8 @@ contract Hubs is ERC2771Context {
     function announce(string calldata url, bytes calldata certificate) external {
         address operator = consortium.memberOf(_msgSender());
         _remove(operator);
-        require(mayOperate(operator) && _hubs.length < MAX_HUBS, Errors.BadHub());
-        require(bytes(url).length <= 256 && certificate.length <= 2048, Errors.BadHub());
+        require(mayOperate(operator) && _hubs.length < MAX_HUBS, BadHub());
+        require(bytes(url).length <= 256 && certificate.length <= 2048, BadHub());
         _hubs.push(Hub(operator, url, certificate));
         emit Events.HubSet(operator, url);
     }
@@ -32,7 +32,7 @@ contract Hubs is ERC2771Context {
     /// @notice Takes a hub off the list. Its operator or an auditor may.
     function unlist(address operator) external {
         address caller = consortium.memberOf(_msgSender());
-        require(caller == operator || consortium.isAuditor(caller), Errors.NotAuditor(caller));
+        require(caller == operator || consortium.isAuditor(caller), NotAuditor(caller));
         _remove(operator);
         emit Events.HubSet(operator, "");
     }

@@ -7,7 +7,7 @@ import {Create2} from "@openzeppelin/contracts/utils/Create2.sol";
 import {DecisionModel} from "../decision/DecisionModel.sol";
 import {ModelStatus} from "../decision/IDecisionModel.sol";
 import {Consortium} from "./Consortium.sol";
-import {Errors} from "./Errors.sol";
+import "./Errors.sol";
 import {Tasks} from "./Tasks.sol";
 import {Phase, Progress, Role, Summary} from "./Types.sol";
 
@@ -39,23 +39,20 @@ contract ModelRegistry is ERC2771Context {
     /// @notice Deploys a task's certified code. Only its owner decides whether the weights become public.
     function publish(uint256 task, bytes calldata code) external returns (DecisionModel model) {
         (address owner, Summary memory facts) = (_consortium.memberOf(_msgSender()), tasks.summary(task));
-        require(owner == facts.owner, Errors.NotMember(owner, Role.Owner));
-        require(_consortium.isAdmitted(owner, Role.Owner), Errors.NotAdmitted(owner, Role.Owner));
-        require(keccak256(code) == facts.codeHash, Errors.NotCertified(task));
-        require(statusOf[task] == ModelStatus.Active, Errors.CertificateWithdrawn(task));
-        require(address(modelOf[task]) == address(0), Errors.AlreadyPublished(task));
+        require(owner == facts.owner, NotMember(owner, Role.Owner));
+        require(_consortium.isAdmitted(owner, Role.Owner), NotAdmitted(owner, Role.Owner));
+        require(keccak256(code) == facts.codeHash, NotCertified(task));
+        require(statusOf[task] == ModelStatus.Active, CertificateWithdrawn(task));
+        require(address(modelOf[task]) == address(0), AlreadyPublished(task));
 
         // A salt above zero, so that nobody can occupy the address through storeShard.
         model = modelOf[task] = DecisionModel(Create2.deploy(0, bytes32(task), _creationCode(code)));
         // A model obeys the registry that it names, so one that names another could never be revoked.
         (address registry, uint256 origin, bytes32 digest) = model.provenance();
-        require(
-            registry == address(this) && origin == task && digest == _progress(task).modelDigest,
-            Errors.WrongProvenance()
-        );
+        require(registry == address(this) && origin == task && digest == _progress(task).modelDigest, WrongProvenance());
         address[] memory shards = model.shards();
         for (uint256 i; i < shards.length; ++i) {
-            require(shards[i].code.length != 0, Errors.MissingShard(shards[i]));
+            require(shards[i].code.length != 0, MissingShard(shards[i]));
         }
         emit Published(task, model);
     }
@@ -64,8 +61,8 @@ contract ModelRegistry is ERC2771Context {
     /// @dev Any auditor may suspend. The rest is for the task's own.
     function setStatus(uint256 task, ModelStatus status, string calldata reason) external {
         address auditor = status == ModelStatus.Suspended ? _auditor() : _auditorOf(task);
-        require(_progress(task).phase == Phase.Certified, Errors.NotCertified(task));
-        require(statusOf[task] != ModelStatus.Revoked, Errors.Revoked(task));
+        require(_progress(task).phase == Phase.Certified, NotCertified(task));
+        require(statusOf[task] != ModelStatus.Revoked, Revoked(task));
         statusOf[task] = status;
         emit StatusSet(task, status, auditor, reason);
         DecisionModel model = modelOf[task];
@@ -88,12 +85,12 @@ contract ModelRegistry is ERC2771Context {
 
     function _auditor() private view returns (address account) {
         account = _consortium.memberOf(_msgSender());
-        require(_consortium.isAuditor(account), Errors.NotAuditor(account));
+        require(_consortium.isAuditor(account), NotAuditor(account));
     }
 
     function _auditorOf(uint256 task) private view returns (address account) {
         account = _auditor();
-        require(account == tasks.summary(task).auditor, Errors.NotMember(account, Role.Auditor));
+        require(account == tasks.summary(task).auditor, NotMember(account, Role.Auditor));
     }
 
     function _progress(uint256 task) private view returns (Progress memory current) {
@@ -103,7 +100,7 @@ contract ModelRegistry is ERC2771Context {
 
     function _published(uint256 task) private view returns (DecisionModel model) {
         model = modelOf[task];
-        require(address(model) != address(0), Errors.NotPublished(task));
+        require(address(model) != address(0), NotPublished(task));
     }
 
     /// @dev PUSH2 length, DUP1, PUSH1 10, PUSH0, CODECOPY, PUSH0, RETURN: returns all that follows these ten bytes.

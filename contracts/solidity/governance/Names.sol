@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
-import {Errors} from "./Errors.sol";
+import "./Errors.sol";
 
 /// @notice Members' names, which people read to decide whom they deal with.
 library Names {
@@ -10,12 +10,12 @@ library Names {
     /// @notice The same for names that differ only in the case of ASCII letters. It reverts unless the name is printable.
     function fingerprint(string memory name) internal pure returns (bytes32) {
         bytes memory text = abi.encodePacked(name);
-        require(text.length != 0 && text.length <= LONGEST, Errors.BadName());
-        require(text[0] != " " && text[text.length - 1] != " ", Errors.BadName());
+        require(text.length != 0 && text.length <= LONGEST, BadName());
+        require(text[0] != " " && text[text.length - 1] != " ", BadName());
         uint24 recent; // the last three bytes
         for (uint256 i; i < text.length; ++i) {
             recent = (recent << 8) | uint8(text[i]);
-            require(!_endsInControl(recent), Errors.BadName());
+            require(!_endsInControl(recent), BadName());
             if (text[i] >= "A" && text[i] <= "Z") text[i] = bytes1(uint8(text[i]) + 32);
         }
         return keccak256(text);

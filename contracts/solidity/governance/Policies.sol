@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
-import {Errors} from "./Errors.sol";
+import "./Errors.sol";
 import {MAX_TRAINERS, MAX_VERIFIERS, Measures, Policy, Terms} from "./Types.sol";
 
 /// @notice What a policy may demand, and what it demands of a task. The limits on time bound how long a stake is held.
 library Policies {
     function requireSound(Policy memory policy) internal pure {
-        require(policy.minTrainers != 0 && policy.minTrainers <= MAX_TRAINERS, Errors.BadPolicy());
-        require(policy.minVerifiers != 0 && policy.minVerifiers <= MAX_VERIFIERS, Errors.BadPolicy());
-        require(policy.minPhaseSeconds != 0, Errors.BadPolicy());
-        require(policy.reviewSeconds != 0 && policy.reviewSeconds <= 90 days, Errors.BadPolicy());
+        require(policy.minTrainers != 0 && policy.minTrainers <= MAX_TRAINERS, BadPolicy());
+        require(policy.minVerifiers != 0 && policy.minVerifiers <= MAX_VERIFIERS, BadPolicy());
+        require(policy.minPhaseSeconds != 0, BadPolicy());
+        require(policy.reviewSeconds != 0 && policy.reviewSeconds <= 90 days, BadPolicy());
     }
 
     function requireAllows(Policy storage policy, Terms calldata terms) internal view {
-        require(terms.rounds != 0, Errors.BadTerms());
-        require(terms.verifiers <= MAX_VERIFIERS && terms.trainersToStart <= MAX_TRAINERS, Errors.BadTerms());
-        require(terms.phaseSeconds <= 30 days && terms.waitSeconds <= 90 days, Errors.BadTerms());
-        require(terms.enrolSeconds <= 365 days, Errors.BadTerms());
+        require(terms.rounds != 0, BadTerms());
+        require(terms.verifiers <= MAX_VERIFIERS && terms.trainersToStart <= MAX_TRAINERS, BadTerms());
+        require(terms.phaseSeconds <= 30 days && terms.waitSeconds <= 90 days, BadTerms());
+        require(terms.enrolSeconds <= 365 days, BadTerms());
         if (_isPaid(terms)) {
             _requireAtLeast("round reward", terms.roundReward, policy.minRoundReward);
             _requireAtLeast("verifier fee", terms.verifierFee, policy.minVerifierFee);
@@ -29,7 +29,7 @@ library Policies {
         _requireAtLeast("number of verifiers", terms.verifiers, policy.minVerifiers);
         _requireAtLeast("phase length", terms.phaseSeconds, policy.minPhaseSeconds);
         bool privateEnough = policy.maxEpsilon == 0 || (terms.epsilon != 0 && terms.epsilon <= policy.maxEpsilon);
-        require(privateEnough, Errors.AgainstPolicy("privacy budget", terms.epsilon, policy.maxEpsilon));
+        require(privateEnough, AgainstPolicy("privacy budget", terms.epsilon, policy.maxEpsilon));
     }
 
     function requireMetBy(Policy storage policy, Measures calldata measured) internal view {
@@ -46,10 +46,10 @@ library Policies {
     }
 
     function _requireAtMost(string memory term, uint256 offered, uint256 limit) private pure {
-        require(offered <= limit, Errors.AgainstPolicy(term, offered, limit));
+        require(offered <= limit, AgainstPolicy(term, offered, limit));
     }
 
     function _requireAtLeast(string memory term, uint256 offered, uint256 limit) private pure {
-        require(offered >= limit, Errors.AgainstPolicy(term, offered, limit));
+        require(offered >= limit, AgainstPolicy(term, offered, limit));
     }
 }

@@ -7,7 +7,7 @@ import {EIP712} from "@openzeppelin/contracts/utils/cryptography/EIP712.sol";
 
 import {Consortium} from "./Consortium.sol";
 import {Entries} from "./Entries.sol";
-import {Errors} from "./Errors.sol";
+import "./Errors.sol";
 import {Events} from "./Events.sol";
 import {Seats} from "./Seats.sol";
 import {Tasks} from "./Tasks.sol";
@@ -47,7 +47,7 @@ contract Rounds is ERC2771Context, EIP712 {
         ERC2771Context(consortium_.trustedForwarder())
         EIP712("fedledger", "2")
     {
-        require(tasks_.rounds() == address(this), Errors.NotEntrusted());
+        require(tasks_.rounds() == address(this), NotEntrusted());
         (consortium, tasks) = (consortium_, tasks_);
     }
 
@@ -78,7 +78,7 @@ contract Rounds is ERC2771Context, EIP712 {
         uint128 signers = _signers(step.task, _digest(Kind.Model, step, abi.encode(model)), signatures);
         address[] memory accused = new address[](ownersSignature.length == 0 ? 0 : 1);
         if (accused.length != 0) {
-            require(ownersModel.digest != model.digest, Errors.WrongModel());
+            require(ownersModel.digest != model.digest, WrongModel());
             accused[0] = _author(_digest(Kind.Model, step, abi.encode(ownersModel)), ownersSignature);
             emit Events.Overruled(step.task, step.round, ownersModel, ownersSignature);
         }
@@ -96,7 +96,7 @@ contract Rounds is ERC2771Context, EIP712 {
     function shareKeys(uint256 task, bytes32 cid) external {
         address account = consortium.memberOf(_msgSender());
         Role role = tasks.member(task, account).role;
-        require(role != Role.None && role != Role.Trainer, Errors.NotMember(account, Role.Verifier));
+        require(role != Role.None && role != Role.Trainer, NotMember(account, Role.Verifier));
         emit Events.KeysShared(task, account, cid);
     }
 
@@ -105,7 +105,8 @@ contract Rounds is ERC2771Context, EIP712 {
         accused = new address[](scores.accusations.length);
         bytes calldata entries = scores.packedEntries;
         for (uint256 next; next < accused.length; entries = entries.rest()) {
-            require(entries.length != 0, Errors.BadScores());
+            require(entries.length != 0, BadScores());
+            // slither-disable-next-line unused-return
             (, Reason reason,) = entries.head();
             if (reason < Reason.Harmful) continue;
             bytes32 update = _digest(Kind.Update, step, abi.encode(entries.cid(), scores.accusations[next].size));

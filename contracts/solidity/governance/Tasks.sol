@@ -4,9 +4,9 @@ pragma solidity ^0.8.28;
 import {ERC2771Context} from "@openzeppelin/contracts/metatx/ERC2771Context.sol";
 import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
 
-import {Consortium} from "./Consortium.sol";
+import {Consortium, IReassignable} from "./Consortium.sol";
 import {Entries} from "./Entries.sol";
-import {Errors} from "./Errors.sol";
+import "./Errors.sol";
 import {Events} from "./Events.sol";
 import {Seats} from "./Seats.sol";
 import {
@@ -27,7 +27,7 @@ import {Vault} from "./Vault.sol";
 /// @notice The life of a task, from proposal to withdrawal, and the books of all money.
 /// @dev The vault always holds treasuryBalance plus, for every task, its unspent escrow and its members' stakes and
 /// earnings. Every phase has a time after which anyone can end it, so nobody's absence locks money.
-contract Tasks is ERC2771Context {
+contract Tasks is ERC2771Context, IReassignable {
     using Entries for bytes;
     using SafeCast for uint256;
     using Seats for uint128;
@@ -94,14 +94,14 @@ contract Tasks is ERC2771Context {
         task.summary.terms = terms;
         task.summary.owner = owner;
         task.summary.proposedAt = block.timestamp.toUint40();
-        task.summary.unspent =
-            (terms.rounds * (terms.roundReward + uint256(terms.verifiers) * terms.verifierFee)).toUint96();
+        uint256 escrow = terms.rounds * (terms.roundReward + uint256(terms.verifiers) * terms.verifierFee);
+        task.summary.unspent = escrow.toUint96();
         _adoptPolicy(task);
         _seat(task, owner, Role.Owner, 0).staked = true;
         _open(task, Phase.Proposed, block.timestamp + task.reviewSeconds);
         emit Events.Proposed(id, owner);
         name(id, named);
-        vault.collect{value: msg.value}(_msgSender(), uint256(task.summary.unspent) + terms.ownerBond);
+        vault.collect{value: msg.value}(_msgSender(), escrow + terms.ownerBond);
     }
 
     /// @notice Accepts more verifiers, or names more who may train. Only the owner may.
@@ -126,9 +126,7 @@ contract Tasks is ERC2771Context {
     function approve(uint256 id, address[] calldata verifiers, Approval calldata approval) external {
         Task storage task = _inPhases(id, Phase.Proposed, Phase.Proposed);
         Summary storage facts = task.summary;
-        require(
-            verifiers.length == facts.terms.verifiers, Errors.WrongPanelSize(verifiers.length, facts.terms.verifiers)
-        );
+        require(verifiers.length == facts.terms.verifiers, WrongPanelSize(verifiers.length, facts.terms.verifiers));
         _assign(task, _caller());
         _adoptPolicy(task);
         consortium.requireEligible(facts.owner, Role.Owner, facts.policyVersion);
@@ -145,7 +143,7 @@ contract Tasks is ERC2771Context {
     function accept(uint256 id) external payable {
         Task storage task = _inPhases(id, Phase.Enrolling, Phase.Enrolling);
         (address account, Member storage verifier) = _callerAs(task, Role.Verifier);
-        require(task.isNamed[account], Errors.NotNamed(account));
+        require(task.isNamed[account], NotNamed(account));
         task.progress.panel = task.progress.panel.with(verifier.seat);
         _enrol(id, account, verifier);
     }
@@ -157,13 +155,13 @@ contract Tasks is ERC2771Context {
         (Progress storage current, address account) = (task.progress, _caller());
         Member storage trainer = _member(task, account);
         if (trainer.role != Role.Trainer) {
-            require(!task.summary.terms.namesTrainers || task.isNamed[account], Errors.NotNamed(account));
-            require(task.summary.trainers.length < MAX_TRAINERS, Errors.RosterFull());
+            require(!task.summary.terms.namesTrainers || task.isNamed[account], NotNamed(account));
+            require(task.summary.trainers.length < MAX_TRAINERS, RosterFull());
             trainer = _seat(task, account, Role.Trainer, task.summary.trainers.length);
             task.summary.trainers.push(account);
         }
         if (commitment != task.commitments[account]) {
-            require(!trainer.staked || current.phase == Phase.Enrolling, Errors.DataFixed());
+            require(!trainer.staked || current.phase == Phase.Enrolling, DataFixed());
             task.commitments[account] = commitment;
             emit Events.DataCommitted(id, account, commitment);
         }
@@ -183,6 +181,9 @@ contract Tasks is ERC2771Context {
 
     /* A round */
 
+    // A punishment calls only the consortium's contract, which is fixed at deployment and calls nothing back.
+    // slither-disable-start reentrancy-no-eth
+
     /// @notice Pays and punishes trainers by the scores that a majority of the panel signed.
     /// @dev Too few readable updates would give each other away in the model. Once the task has waited its time for
     /// more, such a short round still pays for them; but it merges nothing, punishes nobody, and ends training.
@@ -197,9 +198,9 @@ contract Tasks is ERC2771Context {
     ) external {
         Task storage task = _signed(id, Phase.Train, result);
         Progress storage current = task.progress;
-        require(near.less(current.panel) == 0, Errors.BadScores());
+        require(near.less(current.panel) == 0, BadScores());
         Tally memory tally = _payTrainers(task, entries, total);
-        require(tally.listed.less(current.eligible.less(suspended)) == 0, Errors.BadScores());
+        require(tally.listed.less(current.eligible.less(suspended)) == 0, BadScores());
         current.awaited = current.awaited.less(suspended);
         _noteMisses(id, current.awaited.less(tally.listed));
         (current.feesDue, current.scoresHash) = (near, result.digest);
@@ -220,7 +221,7 @@ contract Tasks is ERC2771Context {
         Progress storage current = task.progress;
         endorsers = result.signers & current.panel;
         if (result.accused.length != 0) {
-            require(result.accused[0] == task.summary.owner, Errors.Unsigned(task.summary.owner));
+            require(result.accused[0] == task.summary.owner, Unsigned(task.summary.owner));
             _punish(id, task.summary.owner);
         }
         if (current.round != 0 && result.digest != current.modelDigest) current.trained = true;
@@ -237,14 +238,16 @@ contract Tasks is ERC2771Context {
         }
     }
 
+    // slither-disable-end reentrancy-no-eth
+
     /// @notice Endorses the latest round's model after it stands, so that its sender cannot deny the caller's fee.
     function endorse(uint256 id, bytes32 digest) external {
         Task storage task = _inPhases(id, Phase.Train, Phase.Review);
         Progress storage current = task.progress;
         (address account, Member storage verifier) = _callerAs(task, Role.Verifier);
-        require(current.phase != Phase.Aggregate, Errors.WrongPhase(current.phase));
-        require(current.feesDue.has(verifier.seat) && digest == current.modelDigest, Errors.NoFeeDue(account));
-        require(consortium.isAdmitted(account, Role.Verifier), Errors.NotAdmitted(account, Role.Verifier));
+        require(current.phase != Phase.Aggregate, WrongPhase(current.phase));
+        require(current.feesDue.has(verifier.seat) && digest == current.modelDigest, NoFeeDue(account));
+        require(consortium.isAdmitted(account, Role.Verifier), NotAdmitted(account, Role.Verifier));
         _payFees(id, current.phase == Phase.Train ? current.round - 1 : current.round, Seats.with(0, verifier.seat));
     }
 
@@ -278,7 +281,7 @@ contract Tasks is ERC2771Context {
     function expel(uint256 id, address account, string calldata reason) external {
         Task storage task = _inPhases(id, Phase.Enrolling, Phase.Aggregate);
         Member storage entrant = _member(task, account);
-        require(entrant.role == Role.Trainer || entrant.role == Role.Verifier, Errors.NotMember(account, Role.Trainer));
+        require(entrant.role == Role.Trainer || entrant.role == Role.Verifier, NotMember(account, Role.Trainer));
         entrant.expelled = true;
         _exclude(task.progress, entrant);
         emit Events.ExpelledFrom(id, account, _auditorOf(task), reason);
@@ -292,7 +295,7 @@ contract Tasks is ERC2771Context {
 
     /// @notice The same on the auditors' motion, for a task whose auditor is gone.
     function reassign(uint256 id, address auditor) external {
-        require(msg.sender == address(consortium), Errors.NotEntrusted());
+        require(msg.sender == address(consortium), NotEntrusted());
         _handOver(id, auditor);
     }
 
@@ -301,7 +304,7 @@ contract Tasks is ERC2771Context {
     function reject(uint256 id, string calldata reason, bytes32 report) external {
         Task storage task = _inPhases(id, Phase.Proposed, Phase.Review);
         Phase phase = task.progress.phase;
-        require(phase < Phase.Train || phase == Phase.Review, Errors.WrongPhase(phase));
+        require(phase < Phase.Train || phase == Phase.Review, WrongPhase(phase));
         if (phase == Phase.Proposed) _assign(task, _caller());
         task.progress.phase = Phase.Rejected;
         emit Events.Rejected(id, _auditorOf(task), reason, report);
@@ -315,7 +318,7 @@ contract Tasks is ERC2771Context {
         external
     {
         Task storage task = _inPhases(id, Phase.Review, Phase.Review);
-        require(task.progress.trained && digest == task.progress.modelDigest, Errors.WrongModel());
+        require(task.progress.trained && digest == task.progress.modelDigest, WrongModel());
         consortium.requireCertifiable(measured, task.summary.policyVersion);
         task.progress.phase = Phase.Certified;
         task.summary.codeHash = codeHash;
@@ -328,7 +331,7 @@ contract Tasks is ERC2771Context {
     function sanction(uint256 id, address account, string calldata reason) external {
         Task storage task = _inPhases(id, Phase.Review, Phase.Review);
         Member storage accused = _member(task, account);
-        require(accused.staked && accused.standing == Standing.Good, Errors.WrongStanding(account, accused.standing));
+        require(accused.staked && accused.standing == Standing.Good, WrongStanding(account, accused.standing));
         emit Events.Sanctioned(id, account, _auditorOf(task), reason);
         _punish(id, account);
     }
@@ -353,7 +356,7 @@ contract Tasks is ERC2771Context {
     function lapse(uint256 id, address account) external {
         Member storage accused = _member(_tasks[id], account);
         Standing standing = accused.standing;
-        require(standing == Standing.Punished || standing == Standing.Appealed, Errors.WrongStanding(account, standing));
+        require(standing == Standing.Punished || standing == Standing.Appealed, WrongStanding(account, standing));
         _requireAfter(accused.caseDeadline);
         _closeCase(id, account, standing == Standing.Punished);
     }
@@ -379,7 +382,7 @@ contract Tasks is ERC2771Context {
             returned += task.summary.unspent;
             task.summary.unspent = 0;
         }
-        require(pay + returned + paidRounds != 0, Errors.NothingToWithdraw());
+        require(pay + returned + paidRounds != 0, NothingToWithdraw());
         (caller.earned, caller.paidRounds) = (0, 0);
         emit Events.Withdrawn(id, account, pay, returned);
 
@@ -390,7 +393,7 @@ contract Tasks is ERC2771Context {
     /// @notice Sends all slashed money to the treasury. Anyone may call it.
     function payTreasury() external {
         uint256 amount = treasuryBalance;
-        require(amount != 0, Errors.NothingToWithdraw());
+        require(amount != 0, NothingToWithdraw());
         treasuryBalance = 0;
         emit Events.TreasuryPaid(amount);
         vault.release(consortium.treasury(), amount);
@@ -401,7 +404,7 @@ contract Tasks is ERC2771Context {
         Task storage task = _inPhases(id, Phase.Certified, Phase.Cancelled);
         (address account, Member storage trainer) = _callerAs(task, Role.Trainer);
         Standing standing = trainer.standing;
-        require(standing == Standing.Good || standing == Standing.Slashed, Errors.WrongStanding(account, standing));
+        require(standing == Standing.Good || standing == Standing.Slashed, WrongStanding(account, standing));
         emit Events.ErasureRequested(id, account);
     }
 
@@ -435,13 +438,13 @@ contract Tasks is ERC2771Context {
     /* Steps of a round */
 
     function _signed(uint256 id, Phase phase, Result calldata result) private view returns (Task storage task) {
-        require(msg.sender == rounds, Errors.NotEntrusted());
+        require(msg.sender == rounds, NotEntrusted());
         task = _inPhases(id, phase, phase);
         Progress storage current = task.progress;
         bytes32 basis = phase == Phase.Train ? current.modelDigest : current.scoresHash;
-        require(result.round == current.round && result.basis == basis, Errors.WrongRound(current.round));
+        require(result.round == current.round && result.basis == basis, WrongRound(current.round));
         uint256 signed = (result.signers & current.panel).count();
-        require(signed >= current.majority, Errors.NoMajority(signed, current.majority));
+        require(signed >= current.majority, NoMajority(signed, current.majority));
     }
 
     /// @dev Each miss doubles the rounds before a trainer is waited for again, so an idle one costs few deadlines.
@@ -471,15 +474,15 @@ contract Tasks is ERC2771Context {
         uint96 spent;
         for (; entries.length != 0; entries = entries.rest()) {
             (uint8 seat, Reason reason, uint16 score) = entries.head();
-            require(seat < MAX_TRAINERS && !tally.listed.reaches(seat), Errors.BadScores());
+            require(seat < MAX_TRAINERS && !tally.listed.reaches(seat), BadScores());
             Member storage trainer = _note(task, tally, seat, reason);
             if (forgives && trainer.misses != 0) --trainer.misses;
             if (score == 0) continue;
-            require(reason == Reason.Accepted, Errors.BadScores());
+            require(reason == Reason.Accepted, BadScores());
             spent += _credit(trainer, (reward * score / total).toUint96());
             accepted = accepted.with(seat);
         }
-        require(spent <= reward, Errors.BadScores());
+        require(spent <= reward, BadScores());
         task.progress.accepted |= accepted;
         task.summary.unspent -= spent;
     }
@@ -498,10 +501,11 @@ contract Tasks is ERC2771Context {
 
     function _strike(uint256 id, bytes calldata entries, address[] calldata accused) private {
         for (uint256 next; entries.length != 0; entries = entries.rest()) {
+            // slither-disable-next-line unused-return
             (uint8 seat, Reason reason,) = entries.head();
             if (reason < Reason.Harmful) continue;
             address account = _tasks[id].summary.trainers[seat];
-            require(next < accused.length && accused[next++] == account, Errors.Unsigned(account));
+            require(next < accused.length && accused[next++] == account, Unsigned(account));
             uint8 strikes = ++_member(_tasks[id], account).strikes;
             if (strikes >= STRIKES_TO_PUNISH || reason != Reason.Harmful) _punish(id, account);
         }
@@ -563,11 +567,11 @@ contract Tasks is ERC2771Context {
     function _inPhases(uint256 id, Phase first, Phase last) private view returns (Task storage task) {
         task = _tasks[id];
         Phase phase = task.progress.phase;
-        require(phase >= first && phase <= last, Errors.WrongPhase(phase));
+        require(phase >= first && phase <= last, WrongPhase(phase));
     }
 
     function _requireAfter(uint256 time) private view {
-        require(block.timestamp > time, Errors.TooEarly(time));
+        require(block.timestamp > time, TooEarly(time));
     }
 
     function _adoptPolicy(Task storage task) private {
@@ -582,16 +586,16 @@ contract Tasks is ERC2771Context {
         returns (Member storage entrant)
     {
         consortium.requireEligible(account, role, task.summary.policyVersion);
-        require(task.placeOf[account] == 0, Errors.AlreadyMember(account));
+        require(task.placeOf[account] == 0, AlreadyMember(account));
         entrant = task.members[task.placeOf[account] = _place(role, seat)];
         (entrant.role, entrant.seat) = (role, seat.toUint8());
     }
 
     function _enrol(uint256 id, address account, Member storage entrant) private {
         Task storage task = _tasks[id];
-        require(consortium.isAdmitted(account, entrant.role), Errors.NotAdmitted(account, entrant.role));
-        require(!entrant.expelled, Errors.Expelled(account));
-        require(entrant.standing == Standing.Good, Errors.WrongStanding(account, entrant.standing));
+        require(consortium.isAdmitted(account, entrant.role), NotAdmitted(account, entrant.role));
+        require(!entrant.expelled, Expelled(account));
+        require(entrant.standing == Standing.Good, WrongStanding(account, entrant.standing));
         uint256 due = entrant.staked ? 0 : _stakeOf(task, entrant.role);
         entrant.staked = true;
         emit Events.Joined(id, account, entrant.role);
@@ -628,9 +632,9 @@ contract Tasks is ERC2771Context {
 
     /// @dev An auditor never judges a task in which it has another role. All a task's auditors share one place.
     function _assign(Task storage task, address auditor) private {
-        require(consortium.isAuditor(auditor), Errors.NotAuditor(auditor));
+        require(consortium.isAuditor(auditor), NotAuditor(auditor));
         uint256 place = _place(Role.Auditor, 0);
-        require(task.placeOf[auditor] == 0 || task.placeOf[auditor] == place, Errors.AlreadyMember(auditor));
+        require(task.placeOf[auditor] == 0 || task.placeOf[auditor] == place, AlreadyMember(auditor));
         (task.summary.auditor, task.placeOf[auditor], task.members[place].role) = (auditor, place, Role.Auditor);
     }
 
@@ -642,8 +646,8 @@ contract Tasks is ERC2771Context {
     /// @dev Returns the caller, and reverts unless it is the task's auditor and still one of the consortium's.
     function _auditorOf(Task storage task) private view returns (address account) {
         account = _caller();
-        require(consortium.isAuditor(account), Errors.NotAuditor(account));
-        require(account == task.summary.auditor, Errors.NotMember(account, Role.Auditor));
+        require(consortium.isAuditor(account), NotAuditor(account));
+        require(account == task.summary.auditor, NotMember(account, Role.Auditor));
     }
 
     function _caller() private view returns (address) {
@@ -653,7 +657,7 @@ contract Tasks is ERC2771Context {
     function _callerAs(Task storage task, Role role) private view returns (address account, Member storage caller) {
         account = _caller();
         caller = _member(task, account);
-        require(caller.role == role, Errors.NotMember(account, role));
+        require(caller.role == role, NotMember(account, role));
     }
 
     function _member(Task storage task, address account) private view returns (Member storage) {
@@ -686,8 +690,8 @@ contract Tasks is ERC2771Context {
 
     function _openCase(uint256 id, address account, Standing standing) private view returns (Member storage accused) {
         accused = _member(_tasks[id], account);
-        require(accused.standing == standing, Errors.WrongStanding(account, accused.standing));
-        require(block.timestamp <= accused.caseDeadline, Errors.TooLate(accused.caseDeadline));
+        require(accused.standing == standing, WrongStanding(account, accused.standing));
+        require(block.timestamp <= accused.caseDeadline, TooLate(accused.caseDeadline));
     }
 
     function _closeCase(uint256 id, address account, bool guilty) private {
