@@ -52,7 +52,8 @@ def test_after_a_halt_the_innocent_are_cleared_the_guilty_slashed_and_updates_er
         eventually(lambda name=name: view.member(consortium.addresses[name]).standing == Standing.APPEALED)
     assert reputation(consortium, innocent) == -50
     consortium.do("auditor", "rule", consortium.addresses[guilty], "--guilty")
-    ruling = {"guilty": False, "reason": "The replay does not flag its updates."}
+    reason = "The replay does not flag its updates. That also lifts its sanction, which was for this: A backdoor."
+    ruling = {"guilty": False, "reason": reason}
     assert consortium.do("auditor", "rule")["rulings"] == {consortium.addresses[innocent]: ruling}
     assert [reputation(consortium, name) for name in (innocent, guilty)] == [0, -50]
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import struct
 
 import httpx
@@ -220,7 +221,7 @@ def test_monitoring_records_a_model_that_has_gone_bad(demo, tmp_path):
     result = call_json("auditor", "monitor", tmp_path / "new.csv", "--home", demo.home, status=1)
     assert "constant answer" in result["objections"][0]
     call("auditor", "report", tmp_path / "dossier.html", "--home", demo.home)
-    assert "on 569 new rows" in (tmp_path / "dossier.html").read_text()
+    assert "on 569 new rows" in re.sub("</?bdi>", "", (tmp_path / "dossier.html").read_text())
 
 
 def test_a_suspended_model_stops_answering_and_revocation_is_final(demo):
