@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Protocol
 
-import httpx
 from eth_utils.address import to_checksum_address
 from eth_utils.crypto import keccak
 
 from fedledger.protocol.backoff import pauses
 from fedledger.protocol.errors import BadOption, Unavailable
 from fedledger.protocol.task import EMBEDDED_CHAIN_ID, Address
-from fedledger.web_client import web_client
+from fedledger.web_client import NoAnswer, WebClient
 
 GAS_CAP = 2**24
 CODE_LIMIT = 24_576
@@ -63,6 +62,11 @@ class NodeRefusal(Unavailable):
         return any(phrase in self.text.lower() for phrase in phrases)
 
 
+@dataclass
+class _HttpRefusal(OSError):
+    status_code: int
+
+
 @dataclass(frozen=True)
 class Receipt:
     transaction: str
@@ -85,11 +89,14 @@ def http_transport(url: str) -> Transport:
     """Plain HTTP requests: importing web3 for its provider would take longer than most commands do."""
     if not url.startswith(("http://", "https://")):
         raise BadOption("The URL of a chain's node must start with http:// or https://.")
-    client = web_client(url)
+    client = WebClient(url)
 
     def transport(method: str, params: list[Any]) -> Any:
         call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        return client.post(url, json=call).raise_for_status().json()
+        reply = client.request(body=json.dumps(call).encode(), headers=["Content-Type: application/json"])
+        if reply.status != 200:
+            raise _HttpRefusal(reply.status)
+        return json.loads(reply.content)
 
     return transport
 
@@ -117,13 +124,15 @@ class Chain:
         for pause in islice(pauses(0.25, 8), _PASSING_TRIES):
             try:
                 reply = self.transport(method, list(params))
-            except (OSError, httpx.HTTPError, json.JSONDecodeError) as error:
-                # The error's own text holds the URL, and providers put API keys there.
-                status = getattr(getattr(error, "response", None), "status_code", None)
+            except (OSError, json.JSONDecodeError, UnicodeDecodeError) as error:
+                # A web3 provider's error quotes the URL, and providers put API keys there.
+                status = getattr(getattr(error, "response", error), "status_code", None)
                 if status == 413:
                     raise NodeRefusal(method, {"message": "the request or its answer is too large"}) from None
                 if status != 429:
-                    cause = f"HTTP {status}" if status else type(error).__name__
+                    cause = (
+                        f"HTTP {status}" if status else error if isinstance(error, NoAnswer) else type(error).__name__
+                    )
                     raise Unavailable(
                         f"The chain's node does not answer ({cause}). Check its URL, and that it runs."
                     ) from None

@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-from markupsafe import Markup
-
 from fedledger.auditor.web.events import sentence
 from fedledger.auditor.web.figures import Page, say
 from fedledger.auditor.web.incidents import timeline
@@ -72,6 +70,6 @@ def _curves(task: TaskRecords) -> Page:
     """Nobody without a key can read a model that is not published."""
     if (spec := task.spec) and spec.model.family == "additive":
         with suppress(BadInput):
-            panels = plotting.panels(model_of(task).curves(), spec.data)  # they escape their own text
-            return {"curves": list(map(Markup, panels)), "curves_caption": plotting.caption(spec.data)}
+            panels = plotting.panels(model_of(task).curves(), spec.data)
+            return {"curves": panels, "curves_caption": plotting.caption(spec.data)}
     return {"curves": []}

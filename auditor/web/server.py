@@ -1,26 +1,23 @@
 """The dashboard's routes. They only read: this process opens no key."""
 
+import asyncio
 import secrets
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from typing import Annotated
+from functools import partial
 from urllib.parse import parse_qsl
 
-import uvicorn
+from aiohttp import web
+from aiohttp.typedefs import Handler
 from eth_utils.address import to_checksum_address
-from fastapi import FastAPI, Path, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.middleware.trustedhost import TrustedHostMiddleware
-from fastapi.responses import HTMLResponse, RedirectResponse
-from starlette.exceptions import HTTPException
 
+from fedledger import web_server
 from fedledger.auditor.web.consortium_pages import overview, participant_page
 from fedledger.auditor.web.evidence_pages import blob_page, transaction_page
 from fedledger.auditor.web.figures import Page, Sheet
 from fedledger.auditor.web.model_pages import model_page
 from fedledger.auditor.web.reader import Reader
-from fedledger.auditor.web.records import Records
+from fedledger.auditor.web.records import Records, TaskRecords
 from fedledger.auditor.web.rendering import render
 from fedledger.auditor.web.round_pages import round_page
 from fedledger.auditor.web.task_pages import task_page
@@ -39,96 +36,104 @@ _HEADERS = {
 }
 _MOST_TRIALS = 100
 _MOST_FORM_BYTES = 2**20
+_TASK = r"/task/{task:[0-9]{1,18}}"
 
-Number = Annotated[int, Path(ge=0, lt=2**64)]
 
+class _Routes:
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._forms = reader, dict[str, dict[str, str]]()
 
-def application(reader: Reader) -> FastAPI:
-    app, forms = FastAPI(openapi_url=None), dict[str, dict[str, str]]()
-    # Another site's page could otherwise reach this one under a name that it points at loopback.
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
+    def application(self) -> web.Application:
+        pages: dict[str, tuple[str, Callable[[Records, web.Request], Page]]] = {
+            "/": ("overview", lambda records, _: overview(records)),
+            _TASK: ("task", lambda records, request: task_page(_task(records, request))),
+            _TASK + "/round/{number:[0-9]{1,18}}": ("round", _round),
+            _TASK + "/blob/{name}": ("blob", _blob),
+            _TASK + "/model": ("model", self._model),
+            "/participant/{account:0x[0-9a-fA-F]{40}}": ("participant", _participant),
+            "/transaction/{hash:0x[0-9a-fA-F]{64}}": ("transaction", _transaction),
+        }
+        application = web.Application(middlewares=[_guard], client_max_size=_MOST_FORM_BYTES)
+        application.add_routes(web.get(path, partial(self._page, *page)) for path, page in pages.items())
+        application.add_routes([web.get("/live.js", _script), web.post(_TASK + "/model", self._try_model)])
+        return application
 
-    def answer(request: Request, template: str, build: Callable[[Records], Page]) -> Response:
-        try:
-            page = reader.read(build)
-        except FedledgerError as error:
-            return _error(str(error), 404 if isinstance(error, BadInput) else 503)
+    async def _page(
+        self, template: str, build: Callable[[Records, web.Request], Page], request: web.Request
+    ) -> web.Response:
+        page = await asyncio.to_thread(self._reader.read, lambda records: build(records, request))
         for sheet in page.values():
-            if isinstance(sheet, Sheet) and sheet.name and sheet.name == request.query_params.get("csv"):
+            if isinstance(sheet, Sheet) and sheet.name and sheet.name == request.query.get("csv"):
                 download = {"Content-Disposition": f'attachment; filename="{sheet.name}.csv"'}
-                return Response(sheet.to_csv(), headers=_HEADERS | download, media_type="text/csv")
-        page |= {"paused": "paused" in request.query_params}
-        return HTMLResponse(render(f"{template}.html", page), headers=_HEADERS)
+                return web.Response(text=sheet.to_csv(), headers=_HEADERS | download, content_type="text/csv")
+        return _html(template, page | {"paused": "paused" in request.query})
 
-    @app.exception_handler(RequestValidationError)
-    @app.exception_handler(HTTPException)
-    def mistyped(request: Request, error: Exception) -> Response:
-        return _error(
-            "There is no such page. An address is 0x and 40 hex digits, and a transaction's hash has 64.", 404
-        )
+    def _model(self, records: Records, request: web.Request) -> Page:
+        task = _task(records, request)
+        return model_page(task) | trial(task, self._forms.get(request.query.get("tried", "")))
 
-    @app.get("/live.js")
-    def script() -> Response:
-        return Response(render("live.js", {}), headers=_HEADERS, media_type="text/javascript")
-
-    @app.get("/")
-    def start(request: Request) -> Response:
-        return answer(request, "overview", overview)
-
-    @app.get("/task/{task}")
-    def task(request: Request, task: Number) -> Response:
-        return answer(request, "task", lambda records: task_page(records.task(task)))
-
-    @app.get("/task/{task}/round/{number}")
-    def round_(request: Request, task: Number, number: Number) -> Response:
-        return answer(request, "round", lambda records: round_page(records.task(task), number))
-
-    @app.get("/task/{task}/blob/{name}")
-    def blob(request: Request, task: Number, name: str) -> Response:
-        return answer(request, "blob", lambda records: blob_page(records.task(task), name))
-
-    @app.get("/task/{task}/model")
-    def model(request: Request, task: Number, tried: str = "") -> Response:
-        def build(records: Records) -> Page:
-            return model_page(records.task(task)) | trial(records.task(task), forms.get(tried))
-
-        return answer(request, "model", build)
-
-    @app.post("/task/{task}/model")
-    async def try_model(request: Request, task: Number) -> Response:
+    async def _try_model(self, request: web.Request) -> web.Response:
         """The inputs stay in memory here, so that Back works and the browser's history holds none of them."""
-        if not 0 <= int(request.headers.get("Content-Length", -1)) <= _MOST_FORM_BYTES:
-            return _error(f"A form may have {_MOST_FORM_BYTES:,} bytes.", 413)
-        forms[ticket := secrets.token_hex(16)] = dict(parse_qsl((await request.body()).decode(errors="replace")))
-        if len(forms) > _MOST_TRIALS:
-            del forms[next(iter(forms))]
-        return RedirectResponse(f"/task/{task}/model?tried={ticket}#trial", 303)
-
-    @app.get("/participant/{account}")
-    def participant(request: Request, account: Annotated[str, Path(pattern="^0x[0-9a-fA-F]{40}$")]) -> Response:
-        return answer(request, "participant", lambda records: participant_page(records, to_checksum_address(account)))
-
-    @app.get("/transaction/{its_hash}")
-    def transaction(request: Request, its_hash: Annotated[str, Path(pattern="^0x[0-9a-fA-F]{64}$")]) -> Response:
-        return answer(request, "transaction", lambda records: transaction_page(records, its_hash.lower()))
-
-    return app
+        self._forms[ticket := secrets.token_hex(16)] = dict(parse_qsl((await request.read()).decode(errors="replace")))
+        if len(self._forms) > _MOST_TRIALS:
+            del self._forms[next(iter(self._forms))]
+        raise web.HTTPSeeOther(f"{request.path}?tried={ticket}#trial")
 
 
 @contextmanager
 def serving(connection: Connection, host: str, port: int) -> Iterator[str]:
-    """Yields the URL. The server has a thread of its own, since a notebook's already runs an event loop."""
-    with listener(host, port, "The dashboard", "port") as door, ThreadPoolExecutor(1) as pool:
+    """Yields the URL."""
+    with listener(host, port, "The dashboard", "port") as door:
         overview(records := Records(connection))  # reads the history so far, so that no page has to
-        with closing(Reader(records)) as reader:
-            server = uvicorn.Server(uvicorn.Config(application(reader), log_config=None, access_log=False, ws="none"))
-            running = pool.submit(server.run, [door])
-            try:
-                yield f"http://127.0.0.1:{door.getsockname()[1]}/"
-            finally:
-                server.should_exit = True
-                running.result()
+        with closing(Reader(records)) as reader, web_server.serving(_Routes(reader).application(), door) as url:
+            yield url
 
 
-def _error(message: str, status: int) -> Response:
-    return HTMLResponse(render("error.html", {"message": message, "is_passing": status == 503}), status, _HEADERS)
+def _task(records: Records, request: web.Request) -> TaskRecords:
+    return records.task(int(request.match_info["task"]))
+
+
+def _round(records: Records, request: web.Request) -> Page:
+    return round_page(_task(records, request), int(request.match_info["number"]))
+
+
+def _blob(records: Records, request: web.Request) -> Page:
+    return blob_page(_task(records, request), request.match_info["name"])
+
+
+def _participant(records: Records, request: web.Request) -> Page:
+    return participant_page(records, to_checksum_address(request.match_info["account"]))
+
+
+def _transaction(records: Records, request: web.Request) -> Page:
+    return transaction_page(records, request.match_info["hash"].lower())
+
+
+async def _script(request: web.Request) -> web.Response:
+    return web.Response(text=render("live.js", {}), headers=_HEADERS, content_type="text/javascript")
+
+
+@web.middleware
+async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if not web_server.is_loopback(request.url.host):
+        return _error("Ask for the dashboard as 127.0.0.1 or localhost.", 400)
+    try:
+        return await handler(request)
+    except FedledgerError as error:
+        return _error(str(error), 404 if isinstance(error, BadInput) else 503)
+    except web.HTTPRequestEntityTooLarge:
+        return _error(f"A form may have {_MOST_FORM_BYTES:,} bytes.", 413)
+    except web.HTTPClientError:
+        return _error(
+            "There is no such page. An address is 0x and 40 hex digits, and a transaction's hash has 64.", 404
+        )
+
+
+def _error(message: str, status: int) -> web.Response:
+    return _html("error", {"message": message, "is_passing": status == 503}, status)
+
+
+def _html(template: str, page: Page, status: int = 200) -> web.Response:
+    return web.Response(
+        text=render(f"{template}.html", page), status=status, headers=_HEADERS, content_type="text/html"
+    )

@@ -5,12 +5,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
-from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
-import httpx
 from pydantic import Field
 
 from fedledger.hub.access import Access
@@ -21,7 +19,7 @@ from fedledger.protocol.signatures import Domain
 from fedledger.protocol.task import Address, Cid, Hub
 from fedledger.storage import cid as cids
 from fedledger.storage.ipfs import FETCH_SECONDS, MissingBlob, Tampered, verified
-from fedledger.web_client import web_client, without_secrets
+from fedledger.web_client import NoAnswer, Reply, WebClient, without_secrets
 
 NEWS_SECONDS = 20
 """How long a hub keeps a request for news open."""
@@ -29,6 +27,7 @@ NEWS_SECONDS = 20
 _REPLY_BYTES = 256 * 2**20
 _RATE_TRIES = 8
 _SLOW_SECONDS = 600
+_REFUSALS = {401: NotAllowed, 403: NotAllowed, 404: MissingBlob, 410: Tampered, 413: TooLarge}
 
 
 class News(Record):
@@ -63,6 +62,7 @@ class HubClient:
         self._domain, self._access = Domain(chain_id, hub.operator), access
         self.failed_at: float | None = None
         """When it last did not answer, unless it has since."""
+        self._web = WebClient(hub.url.rstrip("/"), hub.certificate)
         self._dated: tuple[str, float] | None = None
 
     @property
@@ -105,10 +105,6 @@ class HubClient:
     def _parsed(self, kind: type[R], content: bytes) -> R:
         return parse(kind, content, f"{self.name} gave an answer that", Unavailable)
 
-    @cached_property
-    def _client(self) -> httpx.Client:
-        return web_client(self.hub.url, certificate=self.hub.certificate)
-
     def _request(
         self,
         method: str,
@@ -120,31 +116,22 @@ class HubClient:
     ) -> bytes:
         target = f"/hub/{path}" + (f"?{urlencode(query)}" if query else "")
         for pause in islice(pauses(0.1, 5), _RATE_TRIES):
-            status, content = self._exchange(method, target, body, seconds, max(limit, 1000))
-            if status != 429:
+            if (reply := self._exchange(method, target, body, seconds, limit)).status != 429:
                 break
             time.sleep(pause)
-        if status == 200 and len(content) <= limit:
-            return content
-        said = f"{self.name} says: {content[:300].decode(errors='replace')}"
-        if status == 200:
+        if reply.status != 200:
+            raise _REFUSALS.get(reply.status, Unavailable)(f"{self.name} says: {reply.text[:300]}")
+        if reply.is_too_long:
             raise TooLarge(f"{self.name} sent more than the {limit:,} bytes that this can rightly take.")
-        kinds = {401: NotAllowed, 403: NotAllowed, 404: MissingBlob, 410: Tampered, 413: TooLarge}
-        raise kinds.get(status, Unavailable)(said)
+        return reply.content
 
-    def _exchange(self, method: str, target: str, body: bytes, seconds: float, limit: int) -> tuple[int, bytes]:
-        headers = {"Authorization": self._access().authorization(self._domain, method, target, body)}
-        content, url = bytearray(), self.hub.url.rstrip("/") + target
+    def _exchange(self, method: str, target: str, body: bytes, seconds: float, limit: int) -> Reply:
+        authorization = self._access().authorization(self._domain, method, target, body)
+        headers = [f"Authorization: {authorization}", "Content-Type: application/octet-stream"]
         try:
-            timeout = httpx.Timeout(seconds, connect=self._client.timeout.connect)
-            with self._client.stream(method, url, content=body, headers=headers, timeout=timeout) as reply:
-                for chunk in reply.iter_raw():
-                    content += chunk
-                    if len(content) > limit:
-                        break
-        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+            reply = self._web.request(target, body if method == "POST" else None, headers, seconds, limit)
+        except NoAnswer as error:
             self.failed_at = time.monotonic()
-            cause = "its certificate is not trusted" if "CERTIFICATE" in str(error) else type(error).__name__
-            raise Unavailable(f"{self.name} does not answer ({cause}). Check that it runs.") from None
-        self.failed_at, self._dated = None, (reply.headers.get("Date", ""), time.time())
-        return reply.status_code, bytes(content)
+            raise Unavailable(f"{self.name} does not answer ({error}). Check that it runs.") from None
+        self.failed_at, self._dated = None, (reply.header("date"), time.time())
+        return reply

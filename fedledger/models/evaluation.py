@@ -57,9 +57,7 @@ def _with_two_classes(
 def _with_groups(
     overall: Evaluation, truth: Values, answered: Values, label: Label, groups: Sequence[str]
 ) -> Evaluation:
-    from fairlearn.metrics import MetricFrame  # takes a second to import, and most tasks have no groups
-
-    def describe(own_truth: Values, own_answers: Values) -> Group:
+    def describe(name: str, own_truth: Values, own_answers: Values) -> Group:
         figures = _figures(own_truth, own_answers, label, float(truth.var()))
         if len(label.classes) == 2:
             figures |= _shares(
@@ -68,14 +66,15 @@ def _with_groups(
                 false_positive_rate=own_answers[own_truth == 0],
                 share_selected=own_answers,
             )
-        return Group(name="", rows=len(own_truth), figures=figures)
+        return Group(name=name, rows=len(own_truth), figures=figures)
 
-    frame = MetricFrame(metrics=describe, y_true=truth, y_pred=answered, sensitive_features=list(groups))
-    shown = [g.model_copy(update={"name": name}) for name, g in frame.by_group.items() if g.rows >= LEAST_GROUP_ROWS]
+    names, indices, sizes = np.unique(np.array(groups, dtype=object), return_inverse=True, return_counts=True)
+    large = np.flatnonzero(sizes >= LEAST_GROUP_ROWS)
+    shown = [describe(names[group], truth[indices == group], answered[indices == group]) for group in large]
     values = {name: [g.figures[name].value for g in shown if name in g.figures] for g in shown for name in g.figures}
     gaps = {name: float(np.ptp(found)) for name, found in values.items() if len(found) > 1}
     gap = max((gaps[name] for name in ("accuracy", "balanced_accuracy", "r2") if name in gaps), default=None)
-    suppressed = len(frame.by_group) - len(shown)
+    suppressed = len(names) - len(shown)
     found = {"groups": tuple(shown), "suppressed_groups": suppressed, "group_gap": gap, "gaps": gaps}
     return overall.model_copy(update=found)
 

@@ -32,6 +32,9 @@ METHODS = frozenset({
     "web3_clientVersion",
 })  # fmt: skip
 
+_SETTLED_UNTIL_THE_NEXT_BLOCK = frozenset({"eth_call", "eth_getBlockByNumber", "eth_getLogs"})
+_MOST_ANSWERS = 512
+_ANSWER_BYTES = 2**17
 _FAUCET_WEI = 10**30
 _GENESIS_TIME = 1_700_000_000  # before any block, so that a journal's times replay
 _FLAGS = ("--no-mining", "--order", "fifo", "--chain-id", str(EMBEDDED_CHAIN_ID), "--timestamp", str(_GENESIS_TIME))
@@ -61,6 +64,8 @@ class Gateway:
         self._archive = Archive(directory / "archive", self._journal)
         self._miner: asyncio.Task[None] | None = None
         self._block_time = 0
+        self._answers: dict[str, bytes] = {}
+        """Since the latest block. After each, all members ask the same few things."""
         self.head = 0
         self.on_block: Callable[[], None] = lambda: None
 
@@ -84,7 +89,17 @@ class Gateway:
 
     async def answer(self, call: Json) -> bytes:
         """To a call of one of METHODS. It is not cancelled with its caller, which would leave anvil's reply unread."""
-        return await asyncio.shield(self._surely(lambda: self._answer(call)))
+        is_settled = call["method"] in _SETTLED_UNTIL_THE_NEXT_BLOCK and "pending" not in (question := str(call))
+        if is_settled and question in self._answers:
+            return self._answers[question]
+
+        async def ask() -> bytes:
+            reply = await self._answer(call)
+            if is_settled and len(self._answers) < _MOST_ANSWERS and len(question) + len(reply) < _ANSWER_BYTES:
+                self._answers[question] = reply
+            return reply
+
+        return await asyncio.shield(self._surely(ask))
 
     async def _surely(self, step: Callable[[], Awaitable[T]]) -> T:
         async with self._lock:
@@ -167,6 +182,7 @@ class Gateway:
                 await self._record([], mine=True)
 
     async def _mine(self, moment: int, offset: int) -> None:
+        self._answers.clear()
         await self._anvil.ask("evm_mine", moment)
         self.head, self._block_time = self.head + 1, moment
         # Starting anvil afresh keeps its memory flat, and the next checkpoint as quick as this one.

@@ -1,7 +1,5 @@
 """A model's answers over HTTP. It logs nothing, so that no patient's values are left on this machine."""
 
-import asyncio
-import ipaddress
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -14,6 +12,7 @@ from aiohttp import web
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
+from fedledger import web_server
 from fedledger.network.process import listener
 from fedledger.predicting import openapi
 from fedledger.predicting.card import Card
@@ -74,8 +73,7 @@ class _Service:
         )
 
     def _refusal_of_host(self, request: web.Request) -> web.Response | None:
-        """Another site's page could otherwise read the model, under a name that it points at loopback."""
-        if self._is_local and not _is_loopback(request.url.host or ""):
+        if self._is_local and not web_server.is_loopback(request.url.host):
             return _reply({"error": "Ask for this service as 127.0.0.1 or localhost."}, 400)
         return None
 
@@ -100,25 +98,19 @@ class _Service:
 def serving(
     card: Card, answer: Answer, require_standing: Callable[[], None] | None, host: str, port: int
 ) -> Iterator[str]:
-    """Yields the URL. The server has a thread of its own, since a notebook's already runs an event loop."""
-    service, loop, stopping = _Service(card, answer, _is_loopback(host)), asyncio.new_event_loop(), threading.Event()
-    runner = web.AppRunner(service.application(), access_log=None, logger=_SILENT, shutdown_timeout=1)
-    with listener(host, port, "The model", "port") as door:
-
-        async def serve() -> None:
-            await runner.setup()
-            await web.SockSite(runner, door).start()
-            await asyncio.to_thread(service.watch, require_standing or (lambda: None), stopping)
-            await runner.cleanup()
-
-        url = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{door.getsockname()[1]}/"
-        (thread := threading.Thread(target=copy_context().run, args=(loop.run_until_complete, serve()))).start()
+    """Yields the URL."""
+    service, stopping = _Service(card, answer, web_server.is_loopback(host)), threading.Event()
+    watching = (service.watch, require_standing or (lambda: None), stopping)
+    with (
+        listener(host, port, "The model", "port") as door,
+        web_server.serving(service.application(), door, _SILENT) as url,
+    ):
+        (watcher := threading.Thread(target=copy_context().run, args=watching)).start()
         try:
             yield url
         finally:
             stopping.set()
-            thread.join()
-            loop.close()
+            watcher.join()
 
 
 def _column(heading: str, cells: list[Any]) -> Column:
@@ -131,12 +123,6 @@ def _column(heading: str, cells: list[Any]) -> Column:
     if not column:
         raise BadTable(f"Each value of {heading!r} must be a number, text or null.")
     return column
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
 
 
 def _reply(content: object, status: int = 200) -> web.Response:

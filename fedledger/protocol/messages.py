@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 from eth_hash.auto import keccak
@@ -105,6 +106,7 @@ Listing = tuple[bytes, ...]
 """The updates that a round judges, in seat order, each as `listed` names it."""
 
 
+@lru_cache(maxsize=4 * MAX_TRAINERS)  # a verifier looks at its whole list again whenever a message comes
 def listed(seat: int, update: Message) -> bytes:
     return bytes([seat]) + keccak(update.body)[1:]
 

@@ -1,16 +1,19 @@
-"""EIP-712 signatures, through coincurve: eth-account takes longer to import than most commands run."""
+"""EIP-712 signatures, through eth-keys: eth-account takes longer to import than most commands run."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from coincurve import PrivateKey, PublicKey
 from eth_hash.auto import keccak
+from eth_keys.backends import get_backend
+from eth_keys.datatypes import PrivateKey, Signature
+from eth_keys.exceptions import BadSignature
 from eth_utils.address import to_checksum_address
 
 from fedledger.protocol.task import Address
 
 SIGNATURE_BYTES = 65
 _HALF_ORDER = 0x7FFFFFFFFFFFFFFFFFFFFFFFFFFFFFFF5D576E7357A4501DDFE92F46681B20A0
+_BACKEND = get_backend()  # coincurve, where that is installed
 _DOMAIN = "EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"
 
 
@@ -20,6 +23,7 @@ def words(*values: int | bytes | Address) -> bytes:
     return b"".join(value if isinstance(value, bytes) else value.to_bytes(32) for value in numbers)
 
 
+@lru_cache(maxsize=256)
 def hashed(text: str) -> bytes:
     return keccak(text.encode())
 
@@ -44,7 +48,7 @@ def typed_digest(separator: bytes, kind: str, *fields: int | bytes | Address) ->
 
 
 def sign(key: bytes, digest: bytes) -> bytes:
-    signature = _private_key(key).sign_recoverable(digest, hasher=None)
+    signature = _private_key(key).sign_msg_hash(digest).to_bytes()
     return signature[:-1] + bytes([27 + signature[-1]])
 
 
@@ -55,19 +59,23 @@ def signer_of(digest: bytes, signature: bytes) -> Address | None:
     if int.from_bytes(signature[32:64]) > _HALF_ORDER:
         return None
     try:
-        public = PublicKey.from_signature_and_message(signature[:-1] + bytes([signature[-1] - 27]), digest, hasher=None)
-    except ValueError:
+        public = _BACKEND.ecdsa_recover(
+            digest, Signature(signature[:-1] + bytes([signature[-1] - 27]), backend=_BACKEND)
+        )
+    except BadSignature:
         return None
-    return _address(public.format(compressed=False))
+    return _address(public.to_bytes())
 
 
 def address_of(key: bytes) -> Address:
-    return _address(_private_key(key).public_key.format(compressed=False))
+    return _address(_private_key(key).public_key.to_bytes())
 
 
-_private_key = lru_cache(maxsize=16)(PrivateKey)
+@lru_cache(maxsize=16)
+def _private_key(key: bytes) -> PrivateKey:
+    return PrivateKey(bytes(key), _BACKEND)
 
 
 @lru_cache(maxsize=1024)
 def _address(public: bytes) -> Address:
-    return to_checksum_address(keccak(public[1:])[12:])
+    return to_checksum_address(keccak(public)[12:])

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Protocol
 
 import numpy as np
@@ -14,7 +14,7 @@ from fedledger.protocol.findings import MAX_FINDINGS_BYTES, Findings
 from fedledger.protocol.history import History, Round
 from fedledger.protocol.records import parse
 from fedledger.protocol.spec import MAX_BLOB_BYTES, MAX_SPEC_BYTES, Spec
-from fedledger.protocol.task import NO_CID, Address, Cid, Summary
+from fedledger.protocol.task import MAX_TRAINERS, NO_CID, Address, Cid, Summary
 from fedledger.protocol.transcript import MAX_TRANSCRIPT_BYTES, Transcript
 from fedledger.protocol.verdict import Reason, Verdict
 from fedledger.runtime.recent_blobs import RecentBlobs
@@ -26,6 +26,7 @@ from fedledger.storage.ipfs import MissingBlob, Tampered
 SEALED_KEY_BYTES = 16_384
 SPARE_KEY = "spare key"
 MODEL: envelope.Label = {"kind": "model"}
+_SMALL_BYTES = 2**17
 
 Fetch = Callable[[Cid, int, float | None], bytes]
 """From a CID, a size limit and perhaps a time limit, to bytes that match the CID."""
@@ -60,6 +61,8 @@ class TaskBlobs:
         self._task, self.fetch = task, fetch
         self._own_keys = [secret] if secret else []
         self._recent_models: dict[bytes, Weights] = {}
+        # A verifier reads each update three times: as it comes, to judge it, and to merge it.
+        self._small_update = lru_cache(MAX_TRAINERS)(self._open_update)
 
     @classmethod
     def of(cls, view: TaskView, secret: SecretKey | None = None) -> "TaskBlobs":
@@ -167,8 +170,12 @@ class TaskBlobs:
         offered, limit = record.updates[seat], self.spec.blob_bytes
         if offered.size is not None and offered.size > limit:
             raise BadBlob(f"An update is larger than the {limit:,} bytes that it can rightly take.")
-        plain = decrypt(self.fetch(offered.cid, limit, seconds), [self.task_key])
-        labels = partial(self.update_label, record.number, self._task.summary.trainers[seat], base)
+        opened = self._small_update if limit <= _SMALL_BYTES else self._open_update
+        return opened(self.fetch(offered.cid, limit, seconds), record.number, seat, base)
+
+    def _open_update(self, sealed: bytes, round_number: int, seat: int, base: bytes) -> Weights:
+        plain = decrypt(sealed, [self.task_key])
+        labels = partial(self.update_label, round_number, self._task.summary.trainers[seat], base)
         is_step = plain.startswith(envelope.head(labels(is_step=True)))
         tensors, model = envelope.unwrap(plain, labels(is_step)), self.model(base)
         if not same_layout(model, tensors):

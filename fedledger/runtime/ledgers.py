@@ -4,8 +4,6 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
-
 from fedledger.contracts import version1
 from fedledger.contracts.chain import Chain, Transport, http_transport
 from fedledger.contracts.governance import CONTRACTS_VERSION, Consortium, Hubs, Ledger, ModelRegistry, Tasks
@@ -13,6 +11,7 @@ from fedledger.protocol.consortium_file import ConsortiumFile
 from fedledger.protocol.errors import BadOption, Unavailable, require_version
 from fedledger.runtime.home import Home
 from fedledger.runtime.hubs import HubPool, first
+from fedledger.web_client import NoAnswer
 
 RPC_URL_VARIABLE = "FEDLEDGER_RPC_URL"
 
@@ -60,7 +59,7 @@ def way_to_chain(home: Home, known: ConsortiumFile, pool: HubPool) -> Transport:
         try:
             if direct:
                 return direct(method, params)
-        except httpx.TransportError:
+        except NoAnswer:
             if not [hub for hub in pool.others() if hub.hub.url != known.rpc_url]:
                 raise
         try:

@@ -22,7 +22,7 @@ from fedledger.protocol.signatures import Domain
 from fedledger.protocol.task import EMBEDDED_CHAIN_ID, NO_ADDRESS
 from fedledger.runtime.home import Home
 from fedledger.storage import cid
-from fedledger.web_client import web_client, without_secrets
+from fedledger.web_client import WebClient, without_secrets
 from tests.commands import call, call_json, run
 from tests.consortium import Consortium
 from tests.proxies import altering
@@ -47,16 +47,16 @@ def client_of(consortium, hub):
 
 def test_a_request_counts_only_as_it_was_signed(consortium, hub, monkeypatch):
     own, domain = Home(consortium.root / "owner").access(), Domain(EMBEDDED_CHAIN_ID, hub.operator)
-    web = web_client(hub.url, certificate=hub.certificate)
+    web = WebClient(hub.url, hub.certificate)
 
     def status(header, body=b"blob"):
-        return web.post(f"{hub.url}/hub/blobs", content=body, headers={"Authorization": header}).status_code
+        return web.request("/hub/blobs", body, [f"Authorization: {header}"]).status
 
     signed = own.authorization(domain, "POST", "/hub/blobs", b"blob")
     assert [status(signed), status(signed, b"blub"), status(""), status("Fedledger 1 2")] == [200, 401, 401, 401]
-    assert status(own.authorization(domain, "POST", "/hub/messages", b"blob")) == 403
-    assert status(own.authorization(replace(domain, contract=NO_ADDRESS), "POST", "/hub/blobs", b"blob")) == 403
-    assert web.post(hub.url, json={"method": "eth_chainId"}).status_code == 404
+    assert status(own.authorization(domain, "POST", "/hub/messages", b"blob")) == 401
+    assert status(own.authorization(replace(domain, contract=NO_ADDRESS), "POST", "/hub/blobs", b"blob")) == 401
+    assert web.request("/", b'{"method": "eth_chainId"}').status == 404
     with monkeypatch.context() as patch:
         patch.setattr(access.time, "time", lambda: 1_700_000_000)
         stale = own.authorization(domain, "POST", "/hub/blobs", b"blob")
@@ -107,9 +107,9 @@ def test_bodies_and_messages_past_the_limits_are_refused(consortium, client_of):
 
 def test_a_flood_from_strangers_is_refused_and_members_are_still_served(hub, client_of):
     stranger, domain = Access.granted_by(Account.create().key), Domain(EMBEDDED_CHAIN_ID, hub.operator)
-    web = web_client(hub.url, certificate=hub.certificate)
-    signed = {"Authorization": stranger.authorization(domain, "GET", "/hub/swarm", b"")}
-    assert any(web.get(f"{hub.url}/hub/swarm", headers=signed).status_code == 429 for _ in range(3000))
+    web = WebClient(hub.url, hub.certificate)
+    signed = ["Authorization: " + stranger.authorization(domain, "GET", "/hub/swarm", b"")]
+    assert any(web.request("/hub/swarm", headers=signed).status == 429 for _ in range(3000))
     client_of("owner").put(b"still served")
 
 

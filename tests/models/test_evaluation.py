@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from fairlearn import metrics as fairlearn
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
@@ -90,6 +91,18 @@ def test_groups_show_whose_cases_are_missed_where_accuracy_hides_it():
     assert women["accuracy"] > men["accuracy"]
     assert (women["true_positive_rate"], men["true_positive_rate"], men["share_selected"]) == (0.35, 0.6, 0.24)
     assert list(result.bounded_gaps().values()) == pytest.approx([0.125, 0.25, 0.205])
+
+
+def test_each_groups_rates_are_fairlearns():
+    rng = np.random.default_rng(0)
+    truth, groups = rng.integers(2, size=900), rng.choice(["b", "a", "é"], 900).tolist()
+    scores = truth + rng.normal(size=900) - 0.5
+    rates = {name: getattr(fairlearn, name) for name in ("true_positive_rate", "false_positive_rate")}
+    rates["share_selected"] = fairlearn.selection_rate
+    wanted = fairlearn.MetricFrame(metrics=rates, y_true=truth, y_pred=(scores > 0) * 1, sensitive_features=groups)
+    found = evaluate(truth, scores[:, None], LABEL, groups).groups
+    assert [group.name for group in found] == list(wanted.by_group.index)
+    assert np.allclose([[group.figures[name].value for name in rates] for group in found], wanted.by_group)
 
 
 @pytest.mark.parametrize("family", ["linear", "additive", "mlp"])

@@ -6,21 +6,22 @@ from torch import Tensor
 
 from fedledger.rules.v2.bench import Bench, basis_of, length_of
 from fedledger.rules.v2.parameters import Parameters
+from fedledger.rules.v2.steps import Steps
 
 _NOISE_PROBES = 4
 _LEAST_NUMBERS = 100  # with fewer, and no noise of their own, honest steps are often that much alike
 
 
 def echoes(
-    bench: Bench, model: Tensor, steps: Tensor, common: list[Tensor], limits: Parameters, slack: float
+    bench: Bench, model: Tensor, steps: Steps, common: list[Tensor], limits: Parameters, slack: float
 ) -> tuple[set[int], set[int]]:
     """The copies and the near copies: of two steps, the later seat's. Honest ones may well be like those in `common`.
 
     Honest sites with like patients also send like steps. So a near copy counts only if nothing in common explains it,
     and all that it adds to its source is noise.
     """
-    lengths = torch.tensor([length_of(step) for step in steps], device=steps.device) + 1e-30
-    closest, sources = (steps @ steps.T / lengths / lengths[:, None]).tril(-1).max(dim=1)
+    lengths = torch.tensor([length_of(step) for step in steps], device=model.device) + 1e-30
+    closest, sources = (steps.products() / lengths / lengths[:, None]).tril(-1).max(dim=1)
     copies = set((closest >= 1 - (1 - limits.duplicate_cosine) / slack).nonzero()[:, 0].tolist())
     near = set((closest >= limits.echo_cosine * slack).nonzero()[:, 0].tolist()) - copies
     if not near or (len(model) < _LEAST_NUMBERS and not bench.epsilon):
@@ -29,7 +30,7 @@ def echoes(
     of_noise = _of_noise(bench, model)
 
     def is_near_copy(index: int) -> bool:
-        step, source = steps[index] / lengths[index], steps[sources[index]] / lengths[sources[index]]
+        step, source = steps[index] / lengths[index], steps[int(sources[index])] / lengths[sources[index]]
         return (
             length_of(step @ explained) * slack < limits.common_cosine
             and _effect(bench, model, step - closest[index] * source) * slack < limits.noise_effect * of_noise

@@ -1,6 +1,7 @@
 """The verifiers' rule, version 2. docs/scoring.md gives the reasons."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 import torch
@@ -17,6 +18,7 @@ from fedledger.rules.v2 import pay
 from fedledger.rules.v2.bench import Bench, cosine, length_of
 from fedledger.rules.v2.echoes import echoes
 from fedledger.rules.v2.parameters import Parameters
+from fedledger.rules.v2.steps import Steps
 from fedledger.rules.v2.trial import Result, Trial
 from fedledger.rules.v2.weighting import Weighting
 
@@ -27,7 +29,7 @@ _LONGEST_STEP = 1e12  # its square is still a float32
 class _Round:
     config: TrainConfig
     model: Tensor
-    steps: Tensor
+    steps: Steps
     """A line for each update: its weights less the model's, or zeros if it could not be read."""
     reasons: list[Reason]
     """Filled in as the checks go."""
@@ -52,16 +54,20 @@ class Judge:
         slack: float = 1,
         pasts: Sequence[Past] = (),
     ) -> Verdict:
+        with closing(steps := Steps(vector := self._bench.learner.vector(model))):
+            reasons = self._read(steps, model, vector, updates, config)
+            round_ = _Round(config, vector, steps, reasons, pasts or [()] * len(reasons), slack)
+            return self._verdict(round_, model, previous)
+
+    def _verdict(self, round_: _Round, model: Weights, previous: Weights | None) -> Verdict:
         bench, learner = self._bench, self._bench.learner
-        vector = learner.vector(model)
-        steps, reasons = self._steps(model, vector, updates, config)
-        round_ = _Round(config, vector, steps, reasons, pasts or [()] * len(reasons), slack)
+        config, vector, reasons = round_.config, round_.model, round_.reasons
         if round_.standing():
             reference = bench.reference(model, config)
             trials, yardstick, doubt = self._try(round_)
             alike = self._refuse_echoes(round_, reference, vector - learner.vector(previous or model))
             trials = {index: result for index, result in trials.items() if not reasons[index]}
-            credits = pay.credits_of(round_.pasts, trials, yardstick, doubt, self._limits, slack)
+            credits = pay.credits_of(round_.pasts, trials, yardstick, doubt, self._limits, round_.slack)
             for index in round_.standing():
                 reasons[index] = Reason.ACCEPTED if credits[index] else Reason.UNHELPFUL
         if not (paid := round_.standing()):
@@ -77,7 +83,7 @@ class Judge:
         merged = trusted if is_untrained else trusted - trials.keys()
         weights = vector.new_tensor([credit**0.5 * (index in merged) for index, credit in enumerate(credits)])
         if merged:
-            weights = self._weighting.weights(vector, steps, weights, reference, bench.noise(config))
+            weights = self._weighting.weights(vector, round_.steps, weights, reference, bench.noise(config))
 
         # A small share must not become the whole reward in a round that the others fail.
         total = sum(credits[index] for index in paid)
@@ -88,14 +94,14 @@ class Judge:
             entries[index] = Entry(max(1, round(WHOLE * credits[index] / whole)), weight)
         return Verdict(round(WHOLE * (1 - total / whole)), tuple(entries))
 
-    def _steps(
-        self, model: Weights, vector: Tensor, updates: Iterable[Weights | Reason], config: TrainConfig
-    ) -> tuple[Tensor, list[Reason]]:
+    def _read(
+        self, steps: Steps, model: Weights, vector: Tensor, updates: Iterable[Weights | Reason], config: TrainConfig
+    ) -> list[Reason]:
         bench, longest = self._bench, _LONGEST_STEP
         if bench.epsilon:  # all then follow the recipe, which cannot go further than this
             reach = private_training.most_progress(bench.learner, config) + 2 * bench.noise(config)
             longest = min(longest, 2 * reach + length_of(vector))
-        steps, reasons = [], []
+        reasons = []
         for update in updates:
             step, reason = torch.zeros_like(vector), update if isinstance(update, Reason) else Reason.MALFORMED
             if isinstance(update, dict) and same_layout(model, update) and is_finite(update):
@@ -104,7 +110,7 @@ class Judge:
                 step = step if reason else sent
             steps.append(step)
             reasons.append(reason)
-        return torch.stack(steps) if steps else vector.new_zeros(0, len(vector)), reasons
+        return reasons
 
     def _try(self, round_: _Round) -> tuple[dict[int, Result], list[Result], float]:
         """The trials' results; the reference's, once a trainer may be alone in its trial; and their doubt."""

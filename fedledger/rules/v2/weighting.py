@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from fedledger.rules.v2.bench import Bench, length_of
 from fedledger.rules.v2.parameters import Parameters
+from fedledger.rules.v2.steps import Steps
 from fedledger.rules.v2.triggers import Triggers
 
 _ALARM = ((0.8, 1.5), (1, 3))  # honest models' answers seldom pass 0.8 deviations
@@ -22,7 +23,7 @@ class Weighting:
         self._limits, self._bench = limits, bench
         self._triggers = Triggers(bench)
 
-    def weights(self, model: Tensor, steps: Tensor, trust: Tensor, reference: Tensor, noise: float) -> Tensor:
+    def weights(self, model: Tensor, steps: Steps, trust: Tensor, reference: Tensor, noise: float) -> Tensor:
         """`trust` is zero for a step that is not to be merged."""
         lengths = torch.tensor([length_of(step) for step in steps], device=model.device)
         # Without noise, trainers may use their own apps, whose steps the recipe says nothing about.
@@ -38,7 +39,7 @@ class Weighting:
         start = start * self._trigger_discounts(model, steps, trust > 0)
         return self._mixed(model, steps, clips, start / start.sum()) * clips
 
-    def _trigger_discounts(self, model: Tensor, steps: Tensor, merged: Tensor) -> Tensor:
+    def _trigger_discounts(self, model: Tensor, steps: Steps, merged: Tensor) -> Tensor:
         """Against the steps that deepen a possible backdoor least, since most trainers may be planting it."""
         ascent, size = self._triggers.ascent(model)
         alarm = float(np.interp(size, *_ALARM))
@@ -61,7 +62,7 @@ class Weighting:
         whitener: Tensor = (vectors / (values + 0.1 * values.mean() + 1e-12).sqrt()).float()
         return whitener
 
-    def _mixed(self, model: Tensor, steps: Tensor, clips: Tensor, start: Tensor) -> Tensor:
+    def _mixed(self, model: Tensor, steps: Steps, clips: Tensor, start: Tensor) -> Tensor:
         """By exponentiated gradient descent on the verification set, in which keeping the model also has a share."""
         bench, limits = self._bench, self._limits
         shares = functional.pad(start, (0, 1), value=limits.keep_share) / (1 + limits.keep_share)
@@ -69,9 +70,9 @@ class Weighting:
             scale = bench.objective.fair_losses(bench.outputs(model)[None])[0] + 0.1 * bench.objective.constant_loss
         effort = 4 if len(bench.examples) >= _LARGE_SET else 1 if bench.epsilon else 2
         for _ in range(limits.mixing_steps * effort):
-            loss = bench.objective.mixing_loss(bench.outputs(model + (shares[:-1] * clips) @ steps))
+            loss = bench.objective.mixing_loss(bench.outputs(model + steps.mixture(shares[:-1] * clips)))
             slopes = functional.pad(
-                (clips * (steps @ bench.learner.gradient(loss)) / scale).nan_to_num(0, 0, 0), (0, 1)
+                (clips * steps.along(bench.learner.gradient(loss)) / scale).nan_to_num(0, 0, 0), (0, 1)
             )
             shares = shares * (-(limits.mixing_rate * (slopes - shares @ slopes)).clamp(-1, 1)).exp()
             shares /= shares.sum()
