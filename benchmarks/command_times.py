@@ -3,6 +3,7 @@
 import re
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -16,9 +17,9 @@ from web3 import HTTPProvider, Web3
 
 import fedledger
 from benchmarks.report import table
-from benchmarks.timing import made_up_table, simulate, timed
+from benchmarks.timing import first_release, made_up_table, simulate, timed
 from fedledger.contracts.chain import Chain
-from tests.commands import eventually, network_up, start, stop
+from tests.commands import eventually, network_up, start, start_network, stop
 from tests.consortium import Consortium
 from tests.nodes import run_anvil
 from tests.task_driver import funded
@@ -33,6 +34,7 @@ def commands(directory):
         if family == "linear":
             yield "`status`, starting the home's network", timed("status", *home)[0]
     yield "`--help`", timed("--help")[0]
+    yield from from_a_file(directory, small, home)
     with network_up(directory / "home"):
         for name, args in {
             "`status`": ["status"],
@@ -54,6 +56,22 @@ def commands(directory):
             "`dataset regress`, 100,000 rows": ["dataset", "regress", 2, "--label", "y"],
         }.items():
             yield name, timed(*args, *home)[0]
+
+
+def from_a_file(directory, rows, home):
+    """Turn about with release 0.1.0, which needs its home's network, so that both meet the same load on the machine."""
+    env, old_home = first_release(directory), directory / "old-home"
+    timed("export", directory / "model.zip", *home)
+    simulate("simulate", rows, "--label", "y", "--rounds", 3, "--home", old_home, env=env)
+    network, _ = start_network(old_home, env=env)
+    try:
+        now = partial(timed, "predict", rows, "--model", directory / "model.zip")
+        before = partial(timed, "predict", rows, "--home", old_home, env=env)
+        seconds = np.median([(now()[0], before()[0]) for _ in range(7)], axis=0)
+    finally:
+        stop(network)
+    yield "`predict --model`, 1,000 rows (target: half of the next)", seconds[0]
+    yield "`predict`, 1,000 rows, in release 0.1.0", seconds[1]
 
 
 def publishing(directory):

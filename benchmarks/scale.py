@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from benchmarks.report import table
-from benchmarks.timing import machine_cpu, made_up_table, peak_bytes, simulate, timed
+from benchmarks.timing import first_release, machine_cpu, made_up_table, peak_bytes, simulate, timed
 from fedledger.runtime.home import Home
 from fedledger.sandbox import sandbox
 from tests.consortium import Consortium
@@ -29,17 +29,23 @@ def load(path):
 """
 
 
+def disk(folder):
+    return f"{sum(path.stat().st_blocks for path in folder.rglob('*')) // 2:,} KiB"
+
+
 def many_trainers(directory):
     command = ["simulate", made_up_table(directory / "rows.csv", 10_000), "--label", "y", "--hidden", 16]
     for trainers, verifiers in ((4, 3), (10, 3), (50, 5), (128, 9)):
-        flags = ["--trainers", trainers, "--verifiers", verifiers, "--rounds", 5, "--home", directory / str(trainers)]
-        run = simulate(*command, *flags, memory_at=[1])
+        flags = ["--trainers", trainers, "--verifiers", verifiers, "--rounds", 4]
+        run = simulate(*command, *flags, "--home", directory / str(trainers), memory_at=[1])
         seconds = run.per_round(3, 4)[0]
         each = f"{1000 * seconds / (trainers * verifiers):.0f} ms for each trainer and verifier pair"
         yield (
             f"{trainers} trainers, {verifiers} verifiers",
             f"{seconds:.2f} s a round ({each}); {run.round_ends[0][2] / 2**30:.1f} GiB in all",
         )
+    before = simulate(*command, *flags, "--home", directory / "before", env=first_release(directory)).per_round(3, 4)[0]
+    yield "the same in release 0.1.0 (target: twice as long)", f"{before:.2f} s a round"
 
 
 def many_rounds(directory):
@@ -52,6 +58,11 @@ def many_rounds(directory):
             f"{run.per_round(first, last)[0]:.2f} s and {gas:,.0f} gas a round; "
             f"{run.round_ends[last - 1][2] / 2**20:,.0f} MiB in all",
         )
+    homes = (directory / "long" / part for part in ("simulations/1/trainer-1", "network"))
+    yield (
+        "after them, a trainer's home and the hub's",
+        "; ".join(map(disk, homes)),
+    )
     training = run.round_ends[-1][0] - run.round_ends[0][0]
     yield (
         "`audit` of those 200 rounds",

@@ -118,6 +118,7 @@ class Contract:
         self.chain = chain
         self.address = address
         self._artifact = artifact(self.NAME)
+        self._latest: dict[str, tuple[bytes, list[Any]]] = {}
 
     @classmethod
     def _deploy(cls, chain: Chain, sender: Signer, *args: Any) -> Self:
@@ -136,7 +137,10 @@ class Contract:
             raise NotFound(
                 f"There is no {self.NAME} contract at {self.address} on this chain. Check the address and the node."
             )
-        values = _decode(outputs, returned, self.RECORDS)
+        # A role asks the same thing every second, and decoding takes longer than asking.
+        before, values = self._latest.get(function, (None, []))
+        if returned != before:
+            self._latest[function] = returned, (values := _decode(outputs, returned, self.RECORDS))
         return values[0] if len(values) == 1 else tuple(values)
 
     def _transaction(self, function: str, *args: Any, value: int = 0) -> Transaction:

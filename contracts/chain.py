@@ -14,10 +14,8 @@ from eth_utils.crypto import keccak
 from fedledger.protocol.backoff import pauses
 from fedledger.protocol.errors import BadOption, Unavailable
 from fedledger.protocol.task import EMBEDDED_CHAIN_ID, Address
+from fedledger.protocol.units import GAS_CAP
 from fedledger.web_client import NoAnswer, WebClient
-
-GAS_CAP = 2**24
-CODE_LIMIT = 24_576
 
 Log = dict[str, Any]
 Transport = Callable[[Any, list[Any]], Mapping[str, Any]]

@@ -1,5 +1,8 @@
 """age encryption. Anyone who knows a CID can fetch it, so nothing private is stored in the clear."""
 
+import base64
+import binascii
+import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -10,6 +13,9 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X
 from pyrage import x25519
 
 from fedledger.protocol.errors import BadBlob, BadKey
+
+_MANY_READERS = b"fedledger-readers 2\n"
+_READERS_OF_A_LOCK = 8
 
 
 class SecretKey:
@@ -40,11 +46,32 @@ def encrypt(plain: bytes, recipients: Iterable[str]) -> bytes:
     usable = [x25519.Recipient.from_str(text) for text in dict.fromkeys(recipients) if is_recipient(text)]
     if not usable:
         raise BadKey("None of the readers has a usable encryption key.")
-    sealed: bytes = pyrage.encrypt(plain, usable)
-    return sealed
+    if len(usable) <= 2 * _READERS_OF_A_LOCK:
+        sealed: bytes = pyrage.encrypt(plain, usable)
+        return sealed
+    # The time to read age's header grows with the square of its length. So many readers share a key, in small groups.
+    seed = secrets.token_bytes(32)
+    groups = (usable[at : at + _READERS_OF_A_LOCK] for at in range(0, len(usable), _READERS_OF_A_LOCK))
+    locks = b" ".join(base64.b64encode(pyrage.encrypt(seed, group)) for group in groups)
+    return _MANY_READERS + locks + b"\n" + encrypt(plain, [SecretKey.from_seed(seed).recipient])
 
 
 def decrypt(sealed: bytes, keys: Iterable[SecretKey]) -> bytes:
+    keys = list(keys)
+    if not sealed.startswith(_MANY_READERS):
+        return _decrypt(sealed, keys)
+    locks, _, body = sealed.removeprefix(_MANY_READERS).partition(b"\n")
+    seed = b""
+    for lock in locks.split():
+        with suppress(BadBlob, binascii.Error):
+            seed = _decrypt(base64.b64decode(lock), keys)
+            break
+    if len(seed) != 32:
+        raise BadBlob("A blob cannot be decrypted with this key, which is none of its readers'.")
+    return _decrypt(body, [SecretKey.from_seed(seed)])
+
+
+def _decrypt(sealed: bytes, keys: list[SecretKey]) -> bytes:
     try:
         plain: bytes = pyrage.decrypt(sealed, [identity for key in keys for identity in key._identities])
     except (pyrage.DecryptError, OSError) as error:

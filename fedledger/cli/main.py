@@ -1,5 +1,7 @@
 """Assembles the commands, and turns errors into a line and an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -11,6 +13,8 @@ import fedledger
 from fedledger.cli import auditor, coordinator, dataset, keys, members, network, predict, simulate, trainer, verifier
 from fedledger.cli.options import group
 from fedledger.cli.output import note
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = group("Federated learning governed by a blockchain. Start with `fedledger demo`.")
 for command in (
@@ -46,6 +50,9 @@ def _options(
 def main() -> None:
     # Threads only cost time on matrices this small, and one thread gives the same sums on every machine.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # Most commands make few objects but the libraries' own, which the collector would go through again and again.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:

@@ -1,5 +1,6 @@
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -39,8 +40,7 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Print a model's decision for each row, as CSV. Locally it gives the contract's answer bit for bit."""
-    with opened(fedledger.Participant, home, password_file) as participant:
-        model = fedledger.load(model_file, code=code) if model_file else participant.model(task, code=code)
+    with _model(model_file, code, task, home, password_file) as model:
         answers = model.answer(file, on_chain=on_chain, explain=explain, keep=keep, sheet=sheet)
     note(*answers.notes)
     columns = {
@@ -103,9 +103,22 @@ def serve(
     password_file: PasswordFile = None,
 ) -> None:
     """Answer rows over HTTP, at POST /predict. /openapi.json describes the columns."""
-    with opened(fedledger.Participant, home, password_file) as participant:
-        model = fedledger.load(model_file) if model_file else participant.model(task)
-        with model.serve(port=port, host=host) as url, suppress(KeyboardInterrupt):
-            caution = " A file cannot know of a later suspension or revocation." * bool(model_file)
-            report(False, None, f"The model of task {model.task} answers at {url}predict. Ctrl-C stops it.{caution}")
-            threading.Event().wait()
+    with (
+        _model(model_file, None, task, home, password_file) as model,
+        model.serve(port=port, host=host) as url,
+        suppress(KeyboardInterrupt),
+    ):
+        caution = " A file cannot know of a later suspension or revocation." * bool(model_file)
+        report(False, None, f"The model of task {model.task} answers at {url}predict. Ctrl-C stops it.{caution}")
+        threading.Event().wait()
+
+
+@contextmanager
+def _model(
+    file: Path | None, code: Path | None, task: int | None, home: Path, password_file: Path | None
+) -> Iterator["fedledger.Model"]:
+    if file:
+        yield fedledger.load(file, code=code)
+    else:
+        with opened(fedledger.Participant, home, password_file) as participant:
+            yield participant.model(task, code=code)

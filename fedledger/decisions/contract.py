@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fedledger.contracts.bindings import DecisionModelBinding
-from fedledger.contracts.chain import GAS_CAP, Chain, Signer
+from fedledger.contracts.chain import Chain, Signer
 from fedledger.contracts.governance import ModelRegistry
 from fedledger.contracts.sending import Sender
 from fedledger.contracts.version1 import tasks_at
@@ -17,6 +17,7 @@ from fedledger.decisions.model_code import ModelCode, Provenance, creation_code,
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.errors import CheckFailed, NotFound
 from fedledger.protocol.task import Address
+from fedledger.protocol.units import GAS_CAP
 
 _BATCH_WORDS = 8192  # a batch's working memory is never freed, and memory's price is quadratic
 

@@ -9,18 +9,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 from eth_utils.address import to_canonical_address, to_checksum_address
 from eth_utils.crypto import keccak
 
-from fedledger.contracts.binding import artifact
-from fedledger.contracts.chain import CODE_LIMIT, GAS_CAP, Chain
 from fedledger.decisions.engines import additive, linear, mlp, ranges, svm
 from fedledger.decisions.engines.fixed_point import WAD, BigInts, OutOfRange, Reader, big_ints, pack_words, to_wad
 from fedledger.protocol.decision import Additive, DecisionFunction, Floats, KernelMachine, Limits
 from fedledger.protocol.errors import BadTable, NotFound, TooLarge, UnsupportedModel, require_version
 from fedledger.protocol.task import NO_ADDRESS, NO_DIGEST, Address
+from fedledger.protocol.units import CODE_LIMIT, GAS_CAP
+
+if TYPE_CHECKING:
+    from fedledger.contracts.chain import Chain
 
 FORMAT = 2
 """Code of format 1 is the same without ranges and thresholds, and a model that has neither is still written so."""
@@ -63,6 +66,8 @@ class ModelCode:
         voters: int = 0,
         thresholds: Sequence[float] = (),
     ) -> "ModelCode":
+        from fedledger.contracts.binding import artifact  # a prediction from a file does without the chain's libraries
+
         engine, parameters = _encoded(model)
         everything = np.full((4, len(model.scaler.mean)), [[-np.inf], [np.inf]] * 2)
         if limits := model.scaler.limits or (Limits(*everything) if thresholds else None):
@@ -79,7 +84,7 @@ class ModelCode:
         return cls(ENGINES[engine], code[: end - length], parameters, voters, provenance, version == FORMAT)
 
     @classmethod
-    def fetch(cls, chain: Chain, address: Address) -> "ModelCode":
+    def fetch(cls, chain: "Chain", address: Address) -> "ModelCode":
         code = chain.code(address)
         return cls.parse(code, [chain.code(shard)[1:] for shard in shard_addresses(code)])
 

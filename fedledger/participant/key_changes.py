@@ -6,8 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from eth_account import Account
-
 from fedledger.contracts.bindings import TokenBinding
 from fedledger.contracts.sending import Sender
 from fedledger.files import write_private
@@ -29,7 +27,7 @@ def rotate(connection: Connection, keys: Keys, password: Callable[[], str], sign
     if pending.exists():
         new = key_files.opened(json.loads(pending.read_bytes()), lambda: chosen or "", pending)
     elif signing:
-        key_files.save(new := replace(new, account=Account.create()), pending, chosen)
+        key_files.save(new := replace(new, account=key_files.new_account()), pending, chosen)
     else:
         key_files.save(new, home.key_file, chosen)
         consortium.set_encryption_key(new.secret.recipient).send(keys.account)

@@ -6,6 +6,10 @@ from decimal import Decimal
 from fedledger.protocol.errors import BadOption
 
 ETHER = 10**18
+GAS_CAP = 2**24
+"""Of one transaction."""
+CODE_LIMIT = 24_576
+"""The bytes of one contract."""
 WHOLE = 10_000
 """Scores and shares are in ten-thousandths."""
 

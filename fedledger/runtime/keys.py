@@ -11,10 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-from eth_account import Account
-from eth_account.signers.local import LocalAccount
+from typing import TYPE_CHECKING, Any
 
 from fedledger.files import read_file, write_private
 from fedledger.hub.access import Access
@@ -23,12 +20,16 @@ from fedledger.protocol.task import EMBEDDED_CHAIN_ID, Address
 from fedledger.runtime.home import Home
 from fedledger.storage.encryption import SecretKey, decrypt, encrypt
 
+if TYPE_CHECKING:
+    from eth_account import Account
+    from eth_account.signers.local import LocalAccount
+
 LEAST_PASSWORD_LENGTH = 8
 
 
 @dataclass(frozen=True)
 class Keys:
-    account: LocalAccount
+    account: "LocalAccount"
     address: Address
     """By which the consortium knows the member."""
     root: bytes
@@ -38,7 +39,7 @@ class Keys:
     """Stored with no password, and therefore good only on the embedded chain."""
 
     @classmethod
-    def first(cls, account: LocalAccount, development: bool = False) -> "Keys":
+    def first(cls, account: "LocalAccount", development: bool = False) -> "Keys":
         return cls(account, account.address, account.key, (_derived(account.key, "encryption"),), development)
 
     @cached_property
@@ -61,12 +62,17 @@ class Keys:
             )
 
 
+def new_account() -> "LocalAccount":
+    account: LocalAccount = _accounts().create()
+    return account
+
+
 def create(home: Home, password: Callable[[], str]) -> Keys:
     if home.key_file.exists():
         raise BadKey(
             f"{home.key_file} already holds the key of {home.address()}. It is never replaced; use another `home`."
         )
-    save(keys := Keys.first(Account.create()), home.key_file, password())
+    save(keys := Keys.first(new_account()), home.key_file, password())
     return keys
 
 
@@ -93,7 +99,7 @@ def development_keys(home: Home) -> Keys:
         raise NotAllowed(f"{home.path} is a real participant's home. Give this command a `home` of its own.")
 
     if not home.key_file.exists():
-        save(Keys.first(Account.create(), development=True), home.key_file, None)
+        save(Keys.first(new_account(), development=True), home.key_file, None)
     return unlock(home, refuse)
 
 
@@ -108,7 +114,7 @@ def opened(stored: dict[str, Any], password: Callable[[], str], path: Path) -> K
     is_plain = "development_key" in stored
     given = "" if is_plain else password()
     try:
-        account = Account.from_key(stored["development_key"] if is_plain else Account.decrypt(stored, given))
+        account = _accounts().from_key(stored["development_key"] if is_plain else _accounts().decrypt(stored, given))
         if "secrets" not in stored:
             return Keys.first(account, is_plain)
         others = decrypt(bytes.fromhex(stored["secrets"]), [_file_key(account)])
@@ -131,9 +137,15 @@ def grant_access(home: Home, keys: Keys) -> None:
     write_private(home.access_file, Access.granted_by(keys.account.key).model_dump_json(indent=1))
 
 
+def _accounts() -> "type[Account]":
+    from eth_account import Account  # takes most of a second to import, and commands that only read open no key
+
+    return Account
+
+
 def _derived(root: bytes, *purpose: object) -> bytes:
     return hmac.digest(root, "/".join(["fedledger", *map(str, purpose)]).encode(), "sha256")
 
 
-def _file_key(account: LocalAccount) -> SecretKey:
+def _file_key(account: "LocalAccount") -> SecretKey:
     return SecretKey.from_seed(_derived(account.key, "key file"))

@@ -1,4 +1,4 @@
-"""Imports the heavy libraries once, then forks a process for each step of each party.
+"""Imports the heavy libraries once, then forks a process for each party's role, and others for the steps around those.
 
 It starts before its orders exist, so that the imports overlap with reading the files and starting the network.
 """
@@ -10,7 +10,7 @@ import multiprocessing
 import os
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from multiprocessing.connection import wait
 from pathlib import Path
 
@@ -32,25 +32,32 @@ from fedledger.simulation.steps import Steps
 Step = tuple[Callable[[Steps], None], Party | None]
 
 
-def stages(run: Run) -> list[Sequence[Step]]:
-    """A stage's steps run side by side. Trainers join one by one, since their seats fix the order of aggregation."""
+def stages(run: Run) -> list[list[list[Step]]]:
+    """A stage's lists run side by side, each in a process. Trainers join in turn, so that their seats repeat."""
     parties, (owner,) = run.plan.parties, run.plan.with_role(Role.OWNER)
+    opening: list[Step] = [
+        *((Steps.register, party) for party in parties),
+        (Steps.admit, None),
+        (Steps.propose, owner),
+        (Steps.approve, None),
+        *((Steps.join, party) for role in (Role.VERIFIER, Role.TRAINER) for party in run.plan.with_role(role)),
+    ]
     comparison: list[Step] = [(Steps.compare, None)] if run.plan.request.baselines else []
     return [
-        [*((Steps.register, party) for party in parties)],
-        [(Steps.admit, None)],
-        [(Steps.propose, owner)],
-        [(Steps.approve, None)],
-        [(Steps.join, party) for party in run.plan.with_role(Role.VERIFIER)],
-        *([(Steps.join, party)] for party in run.plan.with_role(Role.TRAINER)),
-        [(Steps.take_part, party) for party in (None, *parties)],
-        [*((Steps.leave, party) for party in parties), *comparison],
+        [opening, comparison],
+        [[(Steps.take_part, party)] for party in (None, *parties)],
+        [[(Steps.leave, party) for party in parties]],
     ]
+
+
+def perform_all(run: Run, steps: list[Step]) -> None:
+    for step in steps:
+        perform(run, *step)
 
 
 def perform(run: Run, step: Callable[[Steps], None], party: Party | None) -> None:
     home, name = (run.home_of(party), party.name) if party else (run.home, "Auditor")
-    logging.basicConfig(level=logging.WARNING, format=f"%(asctime)s {name}: %(message)s")
+    logging.basicConfig(level=logging.WARNING, format=f"%(asctime)s {name}: %(message)s", force=True)
     logging.getLogger("fedledger").setLevel(logging.INFO)
     try:
         with connect(home) as connection:
@@ -70,12 +77,11 @@ def main(orders_file: Path) -> None:
     for name in (RPC_URL_VARIABLE, IPFS_URL_VARIABLE):  # they would lead the parties out of the simulation
         os.environ.pop(name, None)
     run = Run(Home(Path(orders["home"])), Path(orders["run"]))
-    if run.plan.task.terms.epsilon:
-        import fedledger.models.privacy  # noqa: F401
     gc.freeze()  # so that the collector does not copy the shared pages into every child
+    gc.enable()
     context = multiprocessing.get_context("fork")
     for stage in stages(run):
-        processes = [context.Process(target=perform, args=(run, *step), daemon=True) for step in stage]
+        processes = [context.Process(target=perform_all, args=(run, steps), daemon=True) for steps in stage if steps]
         for process in processes:
             process.start()
         while processes:
@@ -84,7 +90,3 @@ def main(orders_file: Path) -> None:
                 sys.exit(f"A party's process ended with status {failed}.")
             processes = [process for process in processes if process.exitcode != 0]
     os._exit(0)  # unloading torch takes a while, and there is nothing to save
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

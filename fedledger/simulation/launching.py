@@ -36,7 +36,7 @@ def start_launcher(home: Path) -> Iterator[Launcher]:
     try:
         orders.unlink(missing_ok=True)
         # -P keeps the working directory, with whatever Python files users have there, off the import path.
-        command: list[str | Path] = [sys.executable, "-P", "-m", "fedledger.simulation.launcher", orders.absolute()]
+        command: list[str | Path] = [sys.executable, "-P", "-m", "fedledger.simulation", orders.absolute()]
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
         with Child("The simulation", command, directory / "parties.log", one_thread) as process:
             yield Launcher(process, home, orders)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from fedledger.protocol.errors import BadBlob, Unavailable
+from fedledger.protocol.task import MAX_TRAINERS
 from fedledger.storage import cid, envelope
 from fedledger.storage.encryption import SecretKey, decrypt, encrypt
 from fedledger.storage.ipfs import BlobStore, MissingBlob, Tampered, verified
@@ -62,6 +63,17 @@ def test_only_recipients_decrypt_and_a_bad_key_stops_nobody():
     sealed = encrypt(b"secret", ["x" * 62, low_order, reader.recipient])
     assert decrypt(sealed, [stranger, reader]) == b"secret"
     for blob, key in ((sealed, stranger), (sealed[:-1], reader), (b"noise", reader)):
+        with pytest.raises(BadBlob):
+            decrypt(blob, [key])
+
+
+def test_each_of_a_full_rosters_readers_opens_a_model_that_stays_within_its_limit():
+    stranger, *readers = (SecretKey.from_seed(os.urandom(32)) for _ in range(MAX_TRAINERS + 2))
+    plain = envelope.wrap({"kind": "model"}, model := {"w": np.arange(3.0)})
+    sealed = encrypt(plain, [reader.recipient for reader in readers])
+    assert len(sealed) < envelope.size_limit(model) - 4000
+    assert {decrypt(sealed, [reader]) for reader in readers} == {plain}
+    for blob, key in ((sealed, stranger), (sealed[:-1], readers[0]), (sealed[:30] + b"!" + sealed[31:], readers[0])):
         with pytest.raises(BadBlob):
             decrypt(blob, [key])
 
