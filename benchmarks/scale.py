@@ -87,11 +87,11 @@ def long_chain(directory):
 
 def large_model(directory):
     (code := directory / "large.py").write_text(LARGE_MODEL)
-    rows = made_up_table(directory / "rows.csv", 400)
+    rows = made_up_table(directory / "rows.csv", 120)
     for trainers in (3, 10):
         (root := directory / f"large-{trainers}").mkdir()
         with pytest.MonkeyPatch.context() as patch, Consortium(root, patch, trainers) as consortium:
-            edits = [("steps = 15", "steps = 2"), ("learning_rate = 0.5", "learning_rate = 0.05")]
+            edits = [("steps = 15", "steps = 1"), ("learning_rate = 0.5", "learning_rate = 0.05")]
             task = consortium.propose(
                 "--classes", 2, "--rounds", 2, "--trainers", trainers, edits=edits, code=("--code", code)
             )
@@ -99,7 +99,7 @@ def large_model(directory):
             for name in consortium.verifiers:
                 consortium.do(name, "join", "--task", task, "--code", code)
             for index, name in enumerate(consortium.trainers):
-                site = made_up_table(root / "site.csv", 400 + index).rename(root / f"{name}.csv")
+                site = made_up_table(root / "site.csv", 40 + index).rename(root / f"{name}.csv")
                 consortium.do(name, "join", "--task", task, "--code", code, "--data", site)
             start = time.monotonic()
             for name in ("auditor", *consortium.members):

@@ -77,7 +77,7 @@ class WebClient:
             curl.perform()
             failure = 0
         except pycurl.error as error:
-            failure = error.args[0]
+            failure = int(error.args[0])
         status, received = curl.getinfo(pycurl.RESPONSE_CODE), content.getvalue()
         content.close()  # the handle keeps both, and either may be a whole model
         curl.setopt(pycurl.POSTFIELDS, b"")

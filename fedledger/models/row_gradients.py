@@ -10,6 +10,7 @@ from torch import Tensor, nn
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 _NUMBERS_AT_ONCE = 2**24
+_NUMBERS_IN_CACHE = 2**17  # a large model's gradient is never whole in double precision
 
 
 def of_dense_layers(
@@ -52,12 +53,15 @@ class OfAnyModule:
         total = torch.zeros(sum(map(torch.numel, parameters.values())), dtype=torch.float64, device=inputs.device)
         at_once = max(1, min(256, _NUMBERS_AT_ONCE // len(total)))
         for start in range(0, len(inputs), at_once):
-            rows = self._gradients(parameters, inputs[start : start + at_once], targets[start : start + at_once])
-            total += _factors(_lengths(rows), bound) @ rows.nan_to_num(0, 0, 0).double()
+            found = self._gradients(parameters, inputs[start : start + at_once], targets[start : start + at_once])
+            pieces = [piece for rows in found for piece in rows.split(_NUMBERS_IN_CACHE // len(rows), dim=1)]
+            factors = _factors(_lengths(torch.stack([_lengths(piece) for piece in pieces], dim=1)), bound)
+            for part, piece in zip(total.split_with_sizes([piece.shape[1] for piece in pieces]), pieces, strict=True):
+                part.addmv_(piece.double().nan_to_num_(0, 0, 0).T, factors)
         return total
 
-    def _gradients(self, parameters: dict[str, nn.Parameter], inputs: Tensor, targets: Tensor) -> Tensor:
-        """One line for each row."""
+    def _gradients(self, parameters: dict[str, nn.Parameter], inputs: Tensor, targets: Tensor) -> list[Tensor]:
+        """For each parameter, a line for each row."""
 
         def row_loss(values: dict[str, Tensor], row: Tensor, target: Tensor) -> Tensor:
             outputs = torch.func.functional_call(self._copy(), values, row[None])
@@ -68,15 +72,15 @@ class OfAnyModule:
                 with warnings.catch_warnings(action="ignore"):
                     detached = {name: tensor.detach() for name, tensor in parameters.items()}
                     found = torch.vmap(torch.func.grad(row_loss), in_dims=(None, 0, 0))(detached, inputs, targets)
-                return torch.cat([gradient.reshape(len(inputs), -1) for gradient in found.values()], dim=1)
+                return [gradient.reshape(len(inputs), -1) for gradient in found.values()]
             except RuntimeError:  # vmap refuses recurrent layers, branches on values and writes to buffers
                 self._vectorises = False
         lines = []
         for row, target in zip(inputs, targets, strict=True):
             loss = self._loss(self._copy()(row[None]), target[None]).sum()
             gradients = torch.autograd.grad(loss, list(parameters.values()), materialize_grads=True)
-            lines.append(torch.cat([gradient.flatten() for gradient in gradients]))
-        return torch.stack(lines)
+            lines.append([gradient.flatten() for gradient in gradients])
+        return [torch.stack(rows) for rows in zip(*lines, strict=True)]
 
     def _copy(self) -> nn.Module:
         """It shares the trained parameters. Batch normalisation keeps the model's statistics, and dropout is off."""
