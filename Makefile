@@ -1,17 +1,22 @@
-PYTHON ?= python3
+export PYTHON ?= python3
 BIN := .venv/bin
 FORGE := .toolchain/forge
 
-.PHONY: demo test test-slow lint format slither mutate wheel-check bench contracts clean
+.PHONY: install demo test test-slow lint format slither mutate wheel-check bench contracts clean
+.DEFAULT_GOAL := demo
 
-demo: .venv/.installed
+# Where Python may not write bytecode by itself, every process would compile the source again.
+install: .venv/.installed
+	$(BIN)/python -m compileall -q fedledger auditor contracts coordinator storage trainer verifier
+
+demo: install
 	$(BIN)/fedledger demo --home .demo
 
-test: .venv/.developing .toolchain/solc
+test: install .venv/.developing .toolchain/solc
 	$(BIN)/pytest -n 2 --dist loadfile
 	FOUNDRY_PROFILE=test $(FORGE) test
 
-test-slow: .venv/.developing .toolchain/solc
+test-slow: install .venv/.developing .toolchain/solc
 	$(BIN)/pytest -m slow -n 2 --dist loadfile
 
 lint: .venv/.developing .toolchain/solc
@@ -34,9 +39,9 @@ mutate: .venv/.developing .toolchain/solc
 	$(BIN)/python tools/mutate.py $(COUNT)
 
 wheel-check: .venv/.developing
-	PYTHON=$(PYTHON) tools/check_wheel.sh
+	tools/check_wheel.sh
 
-bench: .venv/.developing
+bench: install .venv/.developing
 	$(BIN)/python -m benchmarks $(ONLY)
 
 contracts: .toolchain/solc
@@ -46,12 +51,11 @@ clean:
 	rm -rf .venv .toolchain .forge .demo build dist
 
 .venv/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	tools/install.sh .venv --editable .
 	touch $@
 
 .venv/.developing: .venv/.installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	tools/install.sh .venv --editable '.[dev]'
 	touch $@
 
 .toolchain/solc: tools/solidity.py tools/solc.js | .venv/.developing
@@ -59,5 +63,4 @@ clean:
 
 # Apart from the rest, since Slither needs an older web3.
 .toolchain/slither/bin/slither: | .toolchain/solc
-	$(PYTHON) -m venv .toolchain/slither
-	.toolchain/slither/bin/pip install --quiet --constraint constraints.txt slither-analyzer
+	tools/install.sh .toolchain/slither slither-analyzer

@@ -9,7 +9,8 @@ x-patiently: &patiently
   start_period: 10m
 
 x-party: &party
-  build: .
+  image: fedledger
+  pull_policy: never  # the chain's service builds it, for all
   init: true
   restart: on-failure
   cap_drop: [ALL]
@@ -34,6 +35,8 @@ x-hub-health: &hub-health
 services:
   chain:
     <<: *party
+    build: .
+    pull_policy: build
     command: [sh, examples/compose/chain.sh]
     volumes: ["chain:/data", "board:/board"]
     depends_on: {}

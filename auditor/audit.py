@@ -41,7 +41,7 @@ class Audit:
         self.blobs = TaskBlobs(evidence, self._fetch, secret)
 
     @cached_property
-    def local_task(self) -> "LocalTask":
+    def local_task(self) -> LocalTask:
         if not self._secret:
             raise Skipped("It needs the key of the task's auditor.")
         from fedledger.runtime.local_task import LocalTask
@@ -49,14 +49,14 @@ class Audit:
         return LocalTask(self.blobs, self.evidence.summary.terms, self._node)
 
     @cached_property
-    def replay(self) -> "Replay":
+    def replay(self) -> Replay:
         local_task = self.local_task
         from fedledger.auditor.replay import Replay
 
         return Replay(self.evidence, local_task)
 
     @cached_property
-    def holdout(self) -> "Holdout":
+    def holdout(self) -> Holdout:
         if not self._secret or not self._sealed_holdout:
             raise Skipped("It needs the certification set, which only auditors can read.")
         from fedledger.auditor.holdout import Holdout
@@ -131,7 +131,9 @@ def outcome(checks: Iterable[Check]) -> Outcome:
 
 def _is_near(one: Calibration, other: Calibration | None) -> bool:
     ours, theirs = ([part.slope, *part.offsets, *part.thresholds] if part else [] for part in (one, other))
-    return len(ours) == len(theirs) and all(map(partial(math.isclose, rel_tol=0.01, abs_tol=0.01), ours, theirs))
+    return len(ours) == len(theirs) and all(
+        map(partial(math.isclose, rel_tol=0.01, abs_tol=0.01), ours, theirs, strict=True)
+    )
 
 
 def _run(number: int, title: str, step: Callable[[], Iterable[Problem]]) -> Check:

@@ -38,7 +38,7 @@ class Holdout:
     rows: Dataset
     groups: list[str] | None
 
-    def take(self, rows: Indices) -> "Holdout":
+    def take(self, rows: Indices) -> Holdout:
         return Holdout(self.rows.take(rows), self.groups and [self.groups[row] for row in rows])
 
     def plain(self) -> bytes:
@@ -47,7 +47,7 @@ class Holdout:
         return envelope.wrap(_LABEL, self.rows.tensors() | extras)
 
     @classmethod
-    def open(cls, sealed: bytes, secret: SecretKey, commitment: bytes) -> "Holdout":
+    def open(cls, sealed: bytes, secret: SecretKey, commitment: bytes) -> Holdout:
         plain = decrypt(sealed, [secret])
         if hashlib.sha256(plain).digest() != commitment:
             raise BadBlob("The certification set is not the one to which the auditor committed.")

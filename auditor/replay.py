@@ -45,7 +45,7 @@ class Replay:
                 found = (
                     digest(blobs.next_model(record, base)) if base else bytes.fromhex(blobs.spec.initial_model or "")
                 )
-            except (Tampered, NewerBlob):
+            except Tampered, NewerBlob:
                 raise
             except BadBlob:
                 found = b""  # a score went to something that is no update, so no model is right

@@ -73,7 +73,7 @@ def artifact(name: str) -> Artifact:
 class Transaction:
     """A call that changes a contract, ready to be sent."""
 
-    contract: "Contract"
+    contract: Contract
     data: bytes
     value: int
 

@@ -111,7 +111,7 @@ class Chain:
         self.id = int(self.request("eth_chainId"), 16)
 
     @classmethod
-    def at(cls, url: str, confirmations: int = 0, patience: float = 45) -> "Chain":
+    def at(cls, url: str, confirmations: int = 0, patience: float = 45) -> Chain:
         return cls(http_transport(url), confirmations, patience)
 
     @property

@@ -40,7 +40,7 @@ class Datasets(DatasetsBinding):
 
 class Regression(RegressionBinding):
     @classmethod
-    def deploy_with_datasets(cls, chain: Chain, account: Signer) -> "Regression":
+    def deploy_with_datasets(cls, chain: Chain, account: Signer) -> Regression:
         return cls.deploy(chain, account, Datasets.deploy(chain, account).address)
 
     @cached_property

@@ -46,7 +46,7 @@ class Forwarded:
     first_block: int
 
     @classmethod
-    def of(cls, ledger: Ledger, signer: Signer, to: Address, call: bytes) -> "Forwarded":
+    def of(cls, ledger: Ledger, signer: Signer, to: Address, call: bytes) -> Forwarded:
         chain, forwarder = ledger.chain, ForwarderBinding(ledger.chain, ledger.tasks.trusted_forwarder())
         first_block, gas = chain.block_number(), Sender(chain, signer).estimate(to, call) + PHASE_CHANGE_GAS
         nonce, deadline = forwarder.nonces(signer.address), ledger.tasks.clock() + _VALID_SECONDS

@@ -49,7 +49,7 @@ class Tasks(bindings.TasksBinding):
         return max(self.progress(0, block="pending")[2], int(time.time()))
 
     @cached_property
-    def board(self) -> "Rounds":
+    def board(self) -> Rounds:
         """The contract that takes the signed results."""
         return Rounds(self.chain, self.rounds())
 
@@ -116,7 +116,7 @@ class Ledger:
         policy: Policy,
         token: Address = NO_ADDRESS,
         carried: Carried | None = None,
-    ) -> "Ledger":
+    ) -> Ledger:
         carried, forwarder = carried or Carried(), bindings.ForwarderBinding.deploy(chain, auditor)
         consortium = Consortium.deploy(chain, auditor, forwarder.address, treasury, policy)
         for member in carried.members:

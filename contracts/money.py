@@ -29,7 +29,7 @@ def fit_currency(chain: Chain, address: Address) -> Currency:
     """Refuses what can be seen in advance. The vault refuses a token that takes a fee, or shrinks, when it does so."""
     try:
         currency = _described(TokenBinding(chain, address))
-    except (Reverted, NotFound):
+    except Reverted, NotFound:
         raise BadOption(f"{address} is no ERC-20 token with a symbol and decimals on this chain.") from None
     if currency.decimals > _MOST_DECIMALS:
         raise BadOption(f"{currency.symbol} has {currency.decimals} decimals, and {_MOST_DECIMALS} is the most.")
@@ -62,7 +62,7 @@ def provide(ledger: Ledger, payer: Signer, amount: int) -> int:
 def _permit(ledger: Ledger, token: TokenBinding, payer: Signer, amount: int) -> bool:
     try:
         separator, nonce = token.domain_separator(), token.nonces(payer.address)
-    except (Reverted, NotFound):
+    except Reverted, NotFound:
         return False
     vault, deadline = ledger.tasks.vault(), ledger.tasks.clock() + _PERMIT_SECONDS
     signature = sign(payer.key, typed_digest(separator, _PERMIT, payer.address, vault, amount, nonce, deadline))

@@ -130,7 +130,7 @@ class _Flight:
             except NodeRefusal as refusal:
                 if not refusal.says(*_UNDERPRICED):
                     raise
-            except (Unavailable, OSError):
+            except Unavailable, OSError:
                 if not self.offers:
                     raise
                 return None

@@ -82,7 +82,7 @@ class Offer(Record):
     only_trainers: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, terms: Terms, currency: Currency) -> "Offer":
+    def of(cls, terms: Terms, currency: Currency) -> Offer:
         fields: dict[str, Any] = {name: currency.whole(getattr(terms, name)) for name in AMOUNTS}
         fields |= {name: getattr(terms, name) for name in _AS_THEY_ARE}
         return cls(**fields, trainers=terms.trainers_to_start, epsilon=Decimal(terms.epsilon) / 1000)

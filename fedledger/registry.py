@@ -3,15 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
-from typing import Generic, TypeVar
 
 from fedledger.protocol.errors import UnsupportedModel
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class Registry(Generic[T]):
+class Registry[T]:
     what: str
     built_in: Mapping[str, str]
     """From a name to `module:class`."""

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from itertools import batched
 
 import bech32
 import pyrage
@@ -25,7 +26,7 @@ class SecretKey:
         self.recipient = str(self._identities[0].to_public())
 
     @classmethod
-    def from_seed(cls, *seeds: bytes) -> "SecretKey":
+    def from_seed(cls, *seeds: bytes) -> SecretKey:
         words = (bech32.convertbits(seed, 8, 5) or [] for seed in seeds)
         return cls(*(bech32.bech32_encode("age-secret-key-", each).upper() for each in words))
 
@@ -51,7 +52,7 @@ def encrypt(plain: bytes, recipients: Iterable[str]) -> bytes:
         return sealed
     # The time to read age's header grows with the square of its length. So many readers share a key, in small groups.
     seed = secrets.token_bytes(32)
-    groups = (usable[at : at + _READERS_OF_A_LOCK] for at in range(0, len(usable), _READERS_OF_A_LOCK))
+    groups = batched(usable, _READERS_OF_A_LOCK, strict=False)
     locks = b" ".join(base64.b64encode(pyrage.encrypt(seed, group)) for group in groups)
     return _MANY_READERS + locks + b"\n" + encrypt(plain, [SecretKey.from_seed(seed).recipient])
 

@@ -7,7 +7,7 @@ from fedledger.network import programs
 from fedledger.network.anvil import FLAGS
 from fedledger.network.process import Child, free_port, is_listening
 
-HARDHAT_VERSION = "2.26.3"
+HARDHAT_VERSION = "3.18.0"
 
 
 @contextmanager
@@ -24,11 +24,12 @@ def run_hardhat(directory):
     package, port = programs.npm_package("hardhat", HARDHAT_VERSION), free_port()
     (project := directory / "hardhat").mkdir()
     (project / "node_modules").symlink_to(package.parent)
-    (project / "hardhat.config.js").write_text("module.exports = {networks: {hardhat: {loggingEnabled: false}}};")
-    node = [programs.node_directory() / "node", package / "internal" / "cli" / "cli.js"]
+    (project / "package.json").write_text('{"type": "module"}')
+    (project / "hardhat.config.js").write_text("export default {};")
+    node = [programs.node_directory() / "node", package / "dist" / "src" / "cli.js"]
     command = ["env", "-C", project, *node, "node", "--hostname", "127.0.0.1", "--port", str(port)]
     # With CI set, Hardhat neither asks for telemetry nor looks for news.
-    quiet = {"CI": "true", "HARDHAT_DISABLE_TELEMETRY_PROMPT": "true", "XDG_CONFIG_HOME": os.fspath(project)}
+    quiet = {"CI": "true", "HARDHAT_DISABLE_TELEMETRY": "true", "XDG_CONFIG_HOME": os.fspath(project)}
     with Child("Hardhat", command, directory / "hardhat.log", quiet, gently=False) as child:
         child.wait_until(lambda: is_listening(port))
         yield f"http://127.0.0.1:{port}"

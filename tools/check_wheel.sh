@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the built wheel outside the checkout, imports every module, and runs the demo.
+# Installs the built wheel outside the checkout, imports every module, and runs the demo. It installs no extra.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -7,8 +7,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 "$root/.venv/bin/python" -m build --outdir "$scratch" "$root" > "$scratch/build.log" 2>&1 || { cat "$scratch/build.log"; exit 1; }
 cd "$scratch"
-"${PYTHON:-python3}" -m venv venv
-venv/bin/pip install --quiet --no-cache-dir --constraint "$root/constraints.txt" ./*.whl
+PYTHON=$root/.venv/bin/python "$root/tools/install.sh" venv ./*.whl
 venv/bin/fedledger network install
 venv/bin/python - <<'PYTHON'
 import importlib, pkgutil, sys
@@ -16,8 +15,10 @@ import fedledger
 
 assert fedledger.__file__.startswith(sys.prefix), fedledger.__file__
 for module in pkgutil.walk_packages(fedledger.__path__, "fedledger."):
-    if module.name != "fedledger.__main__":
+    if module.name not in ("fedledger.__main__", "fedledger.predicting.onnx_graph"):
         importlib.import_module(module.name)
 PYTHON
 venv/bin/fedledger demo --home home
 venv/bin/fedledger auditor report dossier.html --home home
+if venv/bin/fedledger export model.onnx --home home 2> refusal; then exit 1; fi
+grep "onnx extra" refusal

@@ -30,7 +30,7 @@ class Site:
     kept: Dataset | None = None
 
     @classmethod
-    def load(cls, local_task: LocalTask, data: Rows | None) -> "Site":
+    def load(cls, local_task: LocalTask, data: Rows | None) -> Site:
         node = local_task.node
         if node.client_app:
             if local_task.terms.epsilon:

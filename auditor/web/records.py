@@ -32,7 +32,7 @@ class Records:
         """Before each page, which then reads each task once."""
         self._fresh.clear()
 
-    def task(self, task: int) -> "TaskRecords":
+    def task(self, task: int) -> TaskRecords:
         if task not in self._tasks:
             self._tasks[task] = TaskRecords(self, TaskView(self.connection, task))
         elif task not in self._fresh:
@@ -40,7 +40,7 @@ class Records:
         self._fresh.add(task)
         return self._tasks[task]
 
-    def tasks(self) -> Iterator["TaskRecords"]:
+    def tasks(self) -> Iterator[TaskRecords]:
         return map(self.task, range(1, self.connection.ledger.tasks.task_count() + 1))
 
     def history_of(self, contract: Contract, first_block: int, *names: str) -> History:

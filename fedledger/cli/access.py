@@ -3,15 +3,14 @@
 import getpass
 import sys
 from pathlib import Path
-from typing import TypeVar
 
 import fedledger
 from fedledger.cli.output import show_notice
 
-S = TypeVar("S", bound="fedledger.Participant | fedledger.Datasets | fedledger.LocalNetwork")
 
-
-def opened(kind: type[S], home: Path, password_file: Path | None = None) -> S:
+def opened[S: fedledger.Participant | fedledger.Datasets | fedledger.LocalNetwork](
+    kind: type[S], home: Path, password_file: Path | None = None
+) -> S:
     def ask() -> str:
         if not (home / "key.json").exists():
             return new_password("--password-file, or set FEDLEDGER_PASSWORD_FILE")

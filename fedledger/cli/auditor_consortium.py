@@ -67,7 +67,7 @@ def upgrade(
     _report_file(consortium, output or home / "consortium.json", "Upgraded. Each member must give `register`", as_json)
 
 
-def _report_file(consortium: "fedledger.ConsortiumFile", path: Path, done: str, as_json: bool) -> None:
+def _report_file(consortium: fedledger.ConsortiumFile, path: Path, done: str, as_json: bool) -> None:
     caution = " Do so privately: it holds the key of the IPFS swarm." * bool(consortium.swarm_key)
     report(as_json, consortium.model_dump(exclude={"swarm_key"}) | {"file": path}, f"{done} {path}.{caution}")
 

@@ -146,7 +146,7 @@ def dashboard(
         threading.Event().wait()
 
 
-def _check_lines(found: "fedledger.AuditReport") -> Iterator[str]:
+def _check_lines(found: fedledger.AuditReport) -> Iterator[str]:
     for check in found.checks:
         yield f"{check.number:4}. {check.outcome:<11} {check.title}. {check.detail}".rstrip()
         yield from (f"        [{problem.kind}] {problem}" for problem in check.problems[:_PROBLEMS_SHOWN])
@@ -154,7 +154,7 @@ def _check_lines(found: "fedledger.AuditReport") -> Iterator[str]:
             yield f"        And {more} more, which --json lists."
 
 
-def _conclude(found: "fedledger.Assessment", as_json: bool, conclusion: str, *which_rows: str) -> None:
+def _conclude(found: fedledger.Assessment, as_json: bool, conclusion: str, *which_rows: str) -> None:
     results = evaluation_lines(found.evaluation, *which_rows) if found.evaluation else ()
     report(as_json, found, *results, *found.objections, conclusion)
     raise typer.Exit(0 if found.passed else fedledger.CheckFailed.exit_code)

@@ -110,7 +110,7 @@ def hand_over(
     report(as_json, vote, _outcome(vote, f"{vote.address} is now the auditor of task {task}."))
 
 
-def _outcome(vote: "fedledger.Vote", passed: str) -> str:
+def _outcome(vote: fedledger.Vote, passed: str) -> str:
     if vote.passed or not vote.ready_at:
         return passed
     alone = "" if vote.vetoed else f", or when one repeats it after {moment(vote.ready_at)} and none has vetoed it"

@@ -61,13 +61,13 @@ def one_or_all(task: int | None, every: bool) -> bool:
     return every
 
 
-def ended(found: "fedledger.Status") -> None:
+def ended(found: fedledger.Status) -> None:
     note(f"Nothing more to do in task {found.task}, whose phase is {found.phase}.")
 
 
 def add_to(
     app: typer.Typer,
-    role: "Callable[[], type[fedledger.Coordinator | fedledger.Trainer | fedledger.Verifier | fedledger.Auditor]]",
+    role: Callable[[], type[fedledger.Coordinator | fedledger.Trainer | fedledger.Verifier | fedledger.Auditor]],
 ) -> None:
     """`role` gives the class only when a command runs, so that the help imports nothing."""
 
@@ -91,7 +91,7 @@ def add_to(
 
 
 def add_sharing_to(
-    app: typer.Typer, role: "Callable[[], type[fedledger.Coordinator | fedledger.Verifier | fedledger.Auditor]]"
+    app: typer.Typer, role: Callable[[], type[fedledger.Coordinator | fedledger.Verifier | fedledger.Auditor]]
 ) -> None:
     @app.command()
     def share_keys(
@@ -107,7 +107,7 @@ def add_sharing_to(
 
 
 def add_with_stake_to(
-    app: typer.Typer, role: "Callable[[], type[fedledger.Coordinator | fedledger.Trainer | fedledger.Verifier]]"
+    app: typer.Typer, role: Callable[[], type[fedledger.Coordinator | fedledger.Trainer | fedledger.Verifier]]
 ) -> None:
     add_to(app, role)
 

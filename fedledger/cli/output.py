@@ -43,7 +43,7 @@ def note(*lines: object) -> None:
             print(plain(with_flags(str(line))), file=sys.stderr, flush=True)
 
 
-def show_notice(notice: "fedledger.Notice") -> None:
+def show_notice(notice: fedledger.Notice) -> None:
     note(notice.message)
 
 
@@ -77,7 +77,7 @@ def table(rows: Iterable[Sequence[object]]) -> list[str]:
     ]
 
 
-def evaluation_lines(evaluation: "fedledger.Evaluation", which: str = "rows that the auditor held back") -> list[str]:
+def evaluation_lines(evaluation: fedledger.Evaluation, which: str = "rows that the auditor held back") -> list[str]:
     rows = [(name.replace("_", " "), figure) for name, figure in evaluation.figures.items()]
     for group in evaluation.groups:
         rows += [
@@ -95,8 +95,8 @@ def evaluation_lines(evaluation: "fedledger.Evaluation", which: str = "rows that
     ]
 
 
-def site_lines(sites: "list[fedledger.SiteResult]") -> list[str]:
-    def cells(site: "fedledger.SiteResult") -> list[object]:
+def site_lines(sites: list[fedledger.SiteResult]) -> list[str]:
+    def cells(site: fedledger.SiteResult) -> list[object]:
         if not site.federated or not site.alone:
             return [site.name, site.describe(), "", "", ""]
         figures = (part.figures[site.measure] for part in (site.federated, site.alone))

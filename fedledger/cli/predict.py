@@ -116,7 +116,7 @@ def serve(
 @contextmanager
 def _model(
     file: Path | None, code: Path | None, task: int | None, home: Path, password_file: Path | None
-) -> Iterator["fedledger.Model"]:
+) -> Iterator[fedledger.Model]:
     if file:
         yield fedledger.load(file, code=code)
     else:

@@ -106,7 +106,7 @@ def demo(
     report(as_json, payload, *_lines(run), asked, "", *_next_steps(home, run, sample))
 
 
-def _payload(run: "fedledger.Simulation") -> dict[str, Any]:
+def _payload(run: fedledger.Simulation) -> dict[str, Any]:
     found, metrics = run.metrics.evaluation, dict[str, Any]()
     if found:
         metrics = {name: figure.value for name, figure in found.figures.items()}
@@ -129,7 +129,7 @@ def _payload(run: "fedledger.Simulation") -> dict[str, Any]:
     }
 
 
-def _lines(run: "fedledger.Simulation") -> list[str]:
+def _lines(run: fedledger.Simulation) -> list[str]:
     def cell(score: int | None, reason: str | None) -> str:
         return "-" if score is None else f"{score / WHOLE:.0%}" if reason == "accepted" else str(reason)
 
@@ -138,7 +138,7 @@ def _lines(run: "fedledger.Simulation") -> list[str]:
         if run.epsilon
         else "No noise was added."
     )
-    scores = [[record.round, *map(cell, record.scores, record.reasons)] for record in run.rounds]
+    scores = [[record.round, *map(cell, record.scores, record.reasons, strict=True)] for record in run.rounds]
     money = [
         [
             party.name,
@@ -168,7 +168,7 @@ def _lines(run: "fedledger.Simulation") -> list[str]:
     return [*lines, "", f"The model of task {run.task} is {ending}"]
 
 
-def _next_steps(home: Path, run: "fedledger.Simulation", rows: Path) -> list[str]:
+def _next_steps(home: Path, run: fedledger.Simulation, rows: Path) -> list[str]:
     where = "" if home == DEFAULT_HOME else f" --home {shlex.quote(str(home))}"
     commands = [f"predict {shlex.quote(str(rows))} --explain"] if run.contract else []
     return [

@@ -91,7 +91,7 @@ def _filled(row: list[str]) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def _numbers(series: "pd.Series[Any]", decimal: str) -> Floats:
+def _numbers(series: pd.Series[Any], decimal: str) -> Floats:
     """Only a column with a number or a date in every row was packed, so others may stay incomplete."""
     if series.dtype.kind in "iuf":
         return series.to_numpy(dtype=np.float64, na_value=np.nan)

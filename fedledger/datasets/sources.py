@@ -25,11 +25,11 @@ class Source(Record):
     """When it was put, which decides the century of a year of two digits."""
 
     @classmethod
-    def of_file(cls, name: str, sheet: str | None) -> "Source":
+    def of_file(cls, name: str, sheet: str | None) -> Source:
         return cls(suffix=Path(name).suffix.lower(), sheet=sheet, time=int(datetime.now(UTC).timestamp()))
 
     @classmethod
-    def recorded(cls, text: str) -> "Source":
+    def recorded(cls, text: str) -> Source:
         return parse(cls, text, "The dataset's record") if text.startswith("{") else cls(format=1, suffix=text)
 
     def numbers(self, content: bytes, name: str) -> Table:

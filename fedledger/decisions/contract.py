@@ -32,7 +32,7 @@ class Decision:
 
 class DecisionModel(DecisionModelBinding):
     @classmethod
-    def deploy_ungoverned(cls, chain: Chain, account: Signer, code: ModelCode) -> "DecisionModel":
+    def deploy_ungoverned(cls, chain: Chain, account: Signer, code: ModelCode) -> DecisionModel:
         def create(runtime: bytes) -> Address:
             address = Sender(chain, account, shared_account=True).send(None, creation_code(runtime)).created
             assert address
@@ -41,7 +41,7 @@ class DecisionModel(DecisionModelBinding):
         return cls(chain, create(code.runtime([create(b"\0" + shard) for shard in code.shards])))
 
     @classmethod
-    def deploy_certified(cls, registry: ModelRegistry, owner: Signer, code: ModelCode) -> "DecisionModel":
+    def deploy_certified(cls, registry: ModelRegistry, owner: Signer, code: ModelCode) -> DecisionModel:
         """Picks up where an interrupted attempt stopped."""
         for shard, address in zip(code.shards, code.registry_shard_addresses(), strict=True):
             if not registry.chain.code(address):

@@ -65,7 +65,7 @@ class ModelCode:
         provenance: Provenance | None = None,
         voters: int = 0,
         thresholds: Sequence[float] = (),
-    ) -> "ModelCode":
+    ) -> ModelCode:
         from fedledger.contracts.binding import artifact  # a prediction from a file does without the chain's libraries
 
         engine, parameters = _encoded(model)
@@ -76,7 +76,7 @@ class ModelCode:
         return cls(engine, artifact(engine).code, parameters, voters, provenance or Provenance(), bool(limits))
 
     @classmethod
-    def parse(cls, code: bytes, shards: Sequence[bytes]) -> "ModelCode":
+    def parse(cls, code: bytes, shards: Sequence[bytes]) -> ModelCode:
         registry, task, digest, version, engine, voters, _, length = _trailer(code)
         end = len(code) - _TRAILER.size - 20 * len(shards)
         provenance = Provenance(to_checksum_address(registry), int.from_bytes(task), digest)
@@ -84,7 +84,7 @@ class ModelCode:
         return cls(ENGINES[engine], code[: end - length], parameters, voters, provenance, version == FORMAT)
 
     @classmethod
-    def fetch(cls, chain: "Chain", address: Address) -> "ModelCode":
+    def fetch(cls, chain: Chain, address: Address) -> ModelCode:
         code = chain.code(address)
         return cls.parse(code, [chain.code(shard)[1:] for shard in shard_addresses(code)])
 

@@ -56,7 +56,7 @@ def authenticate(authorization: str, hub: Domain, method: str, target: str) -> t
         moment, (its_hash, signature, public, grant) = int(stated), map(bytes.fromhex, parts)
         Ed25519PublicKey.from_public_bytes(public).verify(signature, _request(hub, method, target, moment, its_hash))
         skew = moment - time.time()
-    except (ValueError, OverflowError, InvalidSignature):
+    except ValueError, OverflowError, InvalidSignature:
         raise unsigned from None
     if abs(skew) > CLOCK_SECONDS:
         raise NotAllowed(f"This machine's clock is {skew:+,.0f} seconds from the hub's. Set it right.")

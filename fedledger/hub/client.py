@@ -14,7 +14,7 @@ from pydantic import Field
 from fedledger.hub.access import Access
 from fedledger.protocol.backoff import pauses
 from fedledger.protocol.errors import NotAllowed, TooLarge, Unavailable
-from fedledger.protocol.records import Digest, R, Record, parse
+from fedledger.protocol.records import Digest, Record, parse
 from fedledger.protocol.signatures import Domain
 from fedledger.protocol.task import Address, Cid, Hub
 from fedledger.storage import cid as cids
@@ -102,7 +102,7 @@ class HubClient:
     def swarm(self) -> Swarm:
         return self._parsed(Swarm, self._request("GET", "swarm"))
 
-    def _parsed(self, kind: type[R], content: bytes) -> R:
+    def _parsed[R: Record](self, kind: type[R], content: bytes) -> R:
         return parse(kind, content, f"{self.name} gave an answer that", Unavailable)
 
     def _request(

@@ -35,10 +35,10 @@ class Allowances:
     gas: Allowance
 
     @classmethod
-    def of_a_member(cls) -> "Allowances":
+    def of_a_member(cls) -> Allowances:
         return cls(Allowance(5000, 5), Allowance(32 * 2**30, 3600), Allowance(200_000_000, 3600))
 
     @classmethod
-    def of_an_outsider(cls) -> "Allowances":
+    def of_an_outsider(cls) -> Allowances:
         """Keys cost nothing, so all that have never been admitted share one."""
         return cls(Allowance(300, 10), Allowance(0, 1), Allowance(20_000_000, 3600))

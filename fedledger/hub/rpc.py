@@ -42,7 +42,7 @@ async def answer_rpc(node: Node, body: bytes, batches: bool) -> bytes:
         if isinstance(call := json.loads(body), list) and batches:
             return b"[" + b",".join([await _answer(node, item) for item in call]) + b"]"
         return await _answer(node, call)
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+    except ValueError, TypeError, KeyError, AttributeError, RecursionError:
         return reply_to({}, error={"code": -32700, "message": "The request is not valid JSON-RPC."})
 
 

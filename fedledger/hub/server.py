@@ -107,7 +107,7 @@ class HubServer:
             except FedledgerError as error:
                 status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
                 return web.Response(status=status, text=str(error))
-            except (ValueError, KeyError, OverflowError, asyncio.IncompleteReadError):
+            except ValueError, KeyError, OverflowError, asyncio.IncompleteReadError:
                 return web.Response(status=400, text="The request lacks something, or is malformed.")
 
         return route

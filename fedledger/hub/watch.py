@@ -4,15 +4,13 @@ import asyncio
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from fedledger.contracts.governance import Ledger
 from fedledger.network.gateway import Gateway
 from fedledger.protocol.task import NO_ADDRESS, Address, Admission, Progress, Role
 
 POLL_SECONDS = 0.2
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Watch:
         """How long a listener may sleep, since only the embedded chain says when it has a new block."""
         return None if self._gateway else POLL_SECONDS
 
-    async def read(self, name: Hashable, reading: Callable[[Ledger], T]) -> T:
+    async def read[T](self, name: Hashable, reading: Callable[[Ledger], T]) -> T:
         if not self._gateway and time.monotonic() > self._polled + POLL_SECONDS:
             self._polled = time.monotonic()
             if (head := await self.afresh(lambda ledger: ledger.chain.block()["hash"])) != self._head:
@@ -57,7 +55,7 @@ class Watch:
         found: T = await asyncio.shield(known)
         return found
 
-    async def afresh(self, reading: Callable[[Ledger], T]) -> T:
+    async def afresh[T](self, reading: Callable[[Ledger], T]) -> T:
         return await asyncio.to_thread(lambda: reading(self._ledger()))
 
     async def progress(self, task: int) -> tuple[Progress, int]:

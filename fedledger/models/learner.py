@@ -33,7 +33,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.targets)
 
-    def take(self, rows: NDArray[Any] | Tensor | slice) -> "Examples":
+    def take(self, rows: NDArray[Any] | Tensor | slice) -> Examples:
         return Examples(self.inputs[rows], self.targets[rows])
 
     @cached_property

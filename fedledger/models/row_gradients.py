@@ -54,7 +54,7 @@ class OfAnyModule:
         at_once = max(1, min(256, _NUMBERS_AT_ONCE // len(total)))
         for start in range(0, len(inputs), at_once):
             found = self._gradients(parameters, inputs[start : start + at_once], targets[start : start + at_once])
-            pieces = [piece for rows in found for piece in rows.split(_NUMBERS_IN_CACHE // len(rows), dim=1)]
+            pieces = [piece for rows in found for piece in torch.split(rows, _NUMBERS_IN_CACHE // len(rows), dim=1)]
             factors = _factors(_lengths(torch.stack([_lengths(piece) for piece in pieces], dim=1)), bound)
             for part, piece in zip(total.split_with_sizes([piece.shape[1] for piece in pieces]), pieces, strict=True):
                 part.addmv_(piece.double().nan_to_num_(0, 0, 0).T, factors)

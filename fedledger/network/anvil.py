@@ -47,7 +47,7 @@ class Anvil:
         try:
             self._writer.write(json.dumps(call).encode())
             return await self._reader.readuntil(b"\n")
-        except (OSError, asyncio.IncompleteReadError):
+        except OSError, asyncio.IncompleteReadError:
             raise AnvilStopped("anvil has stopped.") from None
 
     async def ask(self, method: str, *params: Any) -> Any:

@@ -13,7 +13,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from fedledger.files import private_directory, write_private
 from fedledger.network.anvil import Anvil, AnvilStopped
@@ -40,8 +40,6 @@ _GENESIS_TIME = 1_700_000_000  # before any block, so that a journal's times rep
 _FLAGS = ("--no-mining", "--order", "fifo", "--chain-id", str(EMBEDDED_CHAIN_ID), "--timestamp", str(_GENESIS_TIME))
 _BLOCKS_TO_ARCHIVE = 400
 _BLOCKS_TO_ARCHIVE_ON_STOP = 100
-
-T = TypeVar("T")
 
 
 def faucet_key(directory: Path) -> bytes:
@@ -101,7 +99,7 @@ class Gateway:
 
         return await asyncio.shield(self._surely(ask))
 
-    async def _surely(self, step: Callable[[], Awaitable[T]]) -> T:
+    async def _surely[T](self, step: Callable[[], Awaitable[T]]) -> T:
         async with self._lock:
             try:
                 return await step()

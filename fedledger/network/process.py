@@ -94,7 +94,7 @@ def supervised(start: Callable[[], AbstractContextManager[Child]]) -> Iterator[N
                 running.close()
                 try:
                     child, waits = running.enter_context(start()), pauses(0.25, 10)
-                except (FedledgerError, OSError):
+                except FedledgerError, OSError:
                     stopping.wait(next(waits))
 
     with ExitStack() as running:

@@ -16,7 +16,7 @@ from fedledger.protocol.errors import Unavailable
 
 FOUNDRY_VERSION = "1.7.1"
 KUBO_VERSION = "0.40.1"
-NODE_SERIES = "22"
+NODE_SERIES = "26"
 
 
 def anvil() -> Path:

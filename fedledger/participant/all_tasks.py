@@ -27,7 +27,7 @@ class AllTasks:
     connection: Connection
     keys: Keys
     role: Role
-    kind: "Callable[[Connection, Keys, int], RoleLoop]"
+    kind: Callable[[Connection, Keys, int], RoleLoop]
     join: Callable[[TaskView], object] | None
     """Accepts an appointment."""
     _over: set[int] = field(default_factory=set)

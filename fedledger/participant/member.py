@@ -73,14 +73,14 @@ class Member(Participant):
             key_sharing.share(view, keys, *membership.named(view.connection, [member]))
 
     def _serve_all(
-        self, kind: "Callable[[Connection, Keys, int], RoleLoop]", join: Callable[[TaskView], object] | None = None
+        self, kind: Callable[[Connection, Keys, int], RoleLoop], join: Callable[[TaskView], object] | None = None
     ) -> NoReturn:
         with self._signing() as (connection, keys):
             notify(f"Serving all of this key's tasks as {self._ROLE.words}, until it is stopped.")
             AllTasks(connection, keys, self._ROLE, kind, join).serve()
 
-    def _take_part(self, kind: "Callable[[Connection, Keys, int], RoleLoop]", task: int | None) -> Status:
-        def seated() -> "RoleLoop":
+    def _take_part(self, kind: Callable[[Connection, Keys, int], RoleLoop], task: int | None) -> Status:
+        def seated() -> RoleLoop:
             if not (chosen := task or latest_task_of(connection, keys.address)):
                 raise NotFound(f"{keys.address} has no role in any task. Propose, approve or join one first.")
             _ = connection.store  # the others may need this home's blobs before it needs theirs

@@ -34,7 +34,7 @@ class Registration:
     name: str
 
     @classmethod
-    def of(cls, address: Address, record: Participant) -> "Registration":
+    def of(cls, address: Address, record: Participant) -> Registration:
         """From the contract's `record` of this `address`."""
         return cls(address, record.admission.words, tuple(record.role_names), record.reputation, record.name)
 

@@ -51,7 +51,7 @@ class _Custom(Scorer):
         self.thresholds = self._calibration.thresholds if self._calibration else ()
 
     @cached_property
-    def _learner(self) -> "Learner":
+    def _learner(self) -> Learner:
         return self._family.learner(self._code)
 
     def asked(self, rows: Rows, sheet: str | None) -> AskedRows:

@@ -80,7 +80,7 @@ class _Service:
     def _table(self, body: bytes) -> Table:
         try:
             rows = from_json(body)["rows"]
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             raise BadTable(_SHAPE) from None
         if not (rows and isinstance(rows, list) and all(isinstance(row, dict) for row in rows)):
             raise BadTable(_SHAPE)

@@ -59,7 +59,7 @@ class ConsortiumFile(Contracts):
     def _upgraded(cls, stored: Any) -> Any:
         return stored | {"format": 2} if format1.is_of(stored) else stored
 
-    def follows(self, known: "ConsortiumFile") -> bool:
+    def follows(self, known: ConsortiumFile) -> bool:
         """Whether it is of the same consortium, or of its upgrade."""
         return known.chain_id == self.chain_id and known.tasks in (self.tasks, self.earlier and self.earlier.tasks)
 

@@ -62,7 +62,7 @@ def evidence(stored: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def fold(record: "Round", event: "Event") -> None:
+def fold(record: Round, event: Event) -> None:
     """Each member then sent a transaction of its own for each step."""
     args = event.args
     match event.name:

@@ -29,7 +29,7 @@ class Scaler:
     limits: Limits | None = None
 
     @classmethod
-    def identity(cls, inputs: int) -> "Scaler":
+    def identity(cls, inputs: int) -> Scaler:
         return cls(np.zeros(inputs), np.ones(inputs), fitted=False)
 
     def apply(self, features: Floats) -> Floats:
@@ -57,7 +57,7 @@ class Network:
         values = self.scaler.apply(self.scaler.held(features))
         for layer in self.layers[:-1]:
             values = np.maximum(values @ layer.weights + layer.bias, 0)
-        return values @ self.layers[-1].weights + self.layers[-1].bias
+        return np.asarray(values @ self.layers[-1].weights + self.layers[-1].bias)
 
 
 @dataclass(frozen=True)

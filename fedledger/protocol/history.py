@@ -95,7 +95,7 @@ class History:
     _cases: dict[Address, Standing] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, events: Iterable[Event]) -> "History":
+    def of(cls, events: Iterable[Event]) -> History:
         history = cls()
         for event in events:
             history.add(event)

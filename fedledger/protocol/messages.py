@@ -75,7 +75,7 @@ class Message:
         return _HEAD.pack(self.kind, self.step.task, self.step.round, self.step.basis, self.signature) + self.body
 
     @classmethod
-    def decode(cls, content: bytes) -> "Message":
+    def decode(cls, content: bytes) -> Message:
         body = content[_HEAD.size :]
         if not body or len(body) not in _BODY_BYTES.get(content[0], ()):  # type: ignore[call-overload]
             raise BadBlob("These bytes are no message of a round.")
@@ -98,7 +98,7 @@ class Offered:
         return words(self.cid, self.size)
 
     @classmethod
-    def of(cls, message: Message) -> "Offered":
+    def of(cls, message: Message) -> Offered:
         return cls(Cid(message.body[:32]), int.from_bytes(message.body[32:]))
 
 
@@ -120,7 +120,7 @@ class Commitment:
         return words(self.sealed, *self.listing)
 
     @classmethod
-    def of(cls, message: Message) -> "Commitment":
+    def of(cls, message: Message) -> Commitment:
         sealed, *listing = message.words
         return cls(sealed, tuple(listing))
 
@@ -140,7 +140,7 @@ class Ballot:
         return words(_hash_of(listing), self.salt, self.witnessed, *self.verdict.words())
 
     @classmethod
-    def of(cls, message: Message, listing: Listing) -> "Ballot | None":
+    def of(cls, message: Message, listing: Listing) -> Ballot | None:
         """None unless it is a verdict on that list."""
         subject, salt, witnessed, *packed = message.words
         if subject != _hash_of(listing) or len(packed) != len(listing) // 8 + 1:

@@ -1,7 +1,7 @@
 """What is stored as JSON or TOML, and how it is read."""
 
 from decimal import Decimal
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -23,10 +23,7 @@ class _Versioned(BaseModel):
     format: int = 1
 
 
-R = TypeVar("R", bound=Record)
-
-
-def parse(
+def parse[R: Record](
     kind: type[R], content: bytes | str | dict[str, object], what: str, refusal: type[FedledgerError] = BadFile
 ) -> R:
     """Read JSON or a mapping. The version is checked first, since a newer format may fail in any other way."""

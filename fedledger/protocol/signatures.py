@@ -1,19 +1,16 @@
-"""EIP-712 signatures, through eth-keys: eth-account takes longer to import than most commands run."""
+"""EIP-712 signatures, through libsecp256k1: eth-account signs in Python, and is slow to import."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from btclib_libsecp256k1 import keys, recovery
 from eth_hash.auto import keccak
-from eth_keys.backends import get_backend
-from eth_keys.datatypes import PrivateKey, Signature
-from eth_keys.exceptions import BadSignature
 from eth_utils.address import to_checksum_address
 
 from fedledger.protocol.task import Address
 
 SIGNATURE_BYTES = 65
 _HALF_ORDER = 0x7FFFFFFFFFFFFFFFFFFFFFFFFFFFFFFF5D576E7357A4501DDFE92F46681B20A0
-_BACKEND = get_backend()  # coincurve, where that is installed
 _DOMAIN = "EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"
 
 
@@ -48,8 +45,8 @@ def typed_digest(separator: bytes, kind: str, *fields: int | bytes | Address) ->
 
 
 def sign(key: bytes, digest: bytes) -> bytes:
-    signature = _private_key(key).sign_msg_hash(digest).to_bytes()
-    return signature[:-1] + bytes([27 + signature[-1]])
+    signature, parity = recovery.sign(digest, key)
+    return signature + bytes([27 + parity])
 
 
 def signer_of(digest: bytes, signature: bytes) -> Address | None:
@@ -59,23 +56,15 @@ def signer_of(digest: bytes, signature: bytes) -> Address | None:
     if int.from_bytes(signature[32:64]) > _HALF_ORDER:
         return None
     try:
-        public = _BACKEND.ecdsa_recover(
-            digest, Signature(signature[:-1] + bytes([signature[-1] - 27]), backend=_BACKEND)
-        )
-    except BadSignature:
+        return _address(recovery.recover(digest, signature[:-1], signature[-1] - 27, compressed=False))
+    except ValueError:
         return None
-    return _address(public.to_bytes())
 
 
 def address_of(key: bytes) -> Address:
-    return _address(_private_key(key).public_key.to_bytes())
-
-
-@lru_cache(maxsize=16)
-def _private_key(key: bytes) -> PrivateKey:
-    return PrivateKey(bytes(key), _BACKEND)
+    return _address(keys.pubkey_from_prvkey(key, compressed=False))
 
 
 @lru_cache(maxsize=1024)
 def _address(public: bytes) -> Address:
-    return to_checksum_address(keccak(public)[12:])
+    return to_checksum_address(keccak(public[1:])[12:])

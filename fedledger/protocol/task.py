@@ -252,7 +252,7 @@ class Progress:
     model_digest: bytes
     scores_hash: bytes
 
-    def step(self, task: int) -> "Step":
+    def step(self, task: int) -> Step:
         return Step(task, self.round, self.scores_hash if self.phase == Phase.AGGREGATE else self.model_digest)
 
 

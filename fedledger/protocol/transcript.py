@@ -66,14 +66,14 @@ class Transcript:
         return b"\n".join([_TITLE, *(f"{seat} {message.encode().hex()}".encode() for seat, message in self.messages())])
 
     @classmethod
-    def decode(cls, content: bytes) -> "Transcript":
+    def decode(cls, content: bytes) -> Transcript:
         title, *lines = content.split(b"\n")
         parts: dict[Kind, dict[int, Message]] = {Kind.UPDATE: {}, Kind.COMMITMENT: {}, Kind.BALLOT: {}}
         try:
             for seat, text in map(bytes.split, lines):
                 message = Message.decode(bytes.fromhex(text.decode()))
                 parts[message.kind][int(seat)] = message
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             title = b""
         if title != _TITLE:
             raise BadBlob("A blob is not a round's signed messages.")

@@ -68,7 +68,7 @@ class Verdict:
         return [sum(field << 32 * i for i, field in enumerate(fields[at : at + 8])) for at in range(0, len(fields), 8)]
 
     @classmethod
-    def from_words(cls, words: Sequence[int], updates: int) -> "Verdict":
+    def from_words(cls, words: Sequence[int], updates: int) -> Verdict:
         keep, *fields = (words[i // 8] >> 32 * (i % 8) & 0xFFFFFFFF for i in range(updates + 1))
         return cls(keep & _FIELD, tuple(Entry(field & _FIELD, field >> 14 & _FIELD, field >> 28) for field in fields))
 

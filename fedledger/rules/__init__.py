@@ -10,12 +10,12 @@ from fedledger.registry import Registry
 if TYPE_CHECKING:
     from fedledger.rules.base import Rule
 
-RULES: "Registry[Rule]" = Registry(
+RULES: Registry[Rule] = Registry(
     "scoring rule", {"1": "fedledger.rules.v1:RuleV1", "2": "fedledger.rules.v2:RuleV2"}, "fedledger.rules"
 )
 
 
-def rule_of(choice: RuleChoice) -> "Rule":
+def rule_of(choice: RuleChoice) -> Rule:
     kind = RULES.load(str(choice.version))
     return kind(parse(kind.Parameters, dict(choice.parameters), "The task's scoring rule"))
 

@@ -65,7 +65,7 @@ class TaskBlobs:
         self._small_update = lru_cache(MAX_TRAINERS)(self._open_update)
 
     @classmethod
-    def of(cls, view: TaskView, secret: SecretKey | None = None) -> "TaskBlobs":
+    def of(cls, view: TaskView, secret: SecretKey | None = None) -> TaskBlobs:
         return cls(view, RecentBlobs(view.connection), secret)
 
     def label(self, kind: str) -> envelope.Label:
@@ -186,7 +186,7 @@ class TaskBlobs:
         """The update, or why a verdict cannot judge it."""
         try:
             return self.update(record, seat, base, seconds)
-        except (MissingBlob, Tampered, envelope.NewerBlob):  # none of these need be its sender's doing
+        except MissingBlob, Tampered, envelope.NewerBlob:  # none of these need be its sender's doing
             return Reason.UNAVAILABLE
         except BadBlob:
             return Reason.MALFORMED

@@ -85,7 +85,7 @@ class Home:
         try:
             stored: dict[str, Any] = json.loads(self.key_file.read_bytes())
             to_checksum_address(stored["address"]), to_checksum_address(stored.get("member") or stored["address"])
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise BadKey(f"{self.key_file} is not an Ethereum keystore file. Restore it from a backup.") from None
         return stored
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
 
 from fedledger.contracts.chain import Receipt, Signer
 from fedledger.contracts.forwarding import Forwarded, takes_anyones_call, takes_forwarded_calls
@@ -16,8 +15,6 @@ from fedledger.protocol.consortium_file import ConsortiumFile, ListedHub
 from fedledger.protocol.errors import FedledgerError, Unavailable
 from fedledger.protocol.task import Address, Hub
 from fedledger.runtime.home import Home
-
-T = TypeVar("T")
 
 _SHUNNED_SECONDS = 15  # a host that is gone costs each request its whole time to connect
 _RECEIPT_SECONDS = 60
@@ -98,7 +95,7 @@ def likely(hubs: list[HubClient]) -> list[HubClient]:
     return [hub for hub in hubs if hub.failed_at is None or hub.failed_at < recently] or hubs
 
 
-def first(hubs: list[HubClient], request: Callable[[HubClient], T]) -> T:
+def first[T](hubs: list[HubClient], request: Callable[[HubClient], T]) -> T:
     failures = []
     for hub in sorted(hubs, key=lambda hub: hub.failed_at or 0):
         try:

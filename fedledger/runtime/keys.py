@@ -29,7 +29,7 @@ LEAST_PASSWORD_LENGTH = 8
 
 @dataclass(frozen=True)
 class Keys:
-    account: "LocalAccount"
+    account: LocalAccount
     address: Address
     """By which the consortium knows the member."""
     root: bytes
@@ -39,7 +39,7 @@ class Keys:
     """Stored with no password, and therefore good only on the embedded chain."""
 
     @classmethod
-    def first(cls, account: "LocalAccount", development: bool = False) -> "Keys":
+    def first(cls, account: LocalAccount, development: bool = False) -> Keys:
         return cls(account, account.address, account.key, (_derived(account.key, "encryption"),), development)
 
     @cached_property
@@ -62,7 +62,7 @@ class Keys:
             )
 
 
-def new_account() -> "LocalAccount":
+def new_account() -> LocalAccount:
     account: LocalAccount = _accounts().create()
     return account
 
@@ -118,7 +118,7 @@ def opened(stored: dict[str, Any], password: Callable[[], str], path: Path) -> K
         if "secrets" not in stored:
             return Keys.first(account, is_plain)
         others = decrypt(bytes.fromhex(stored["secrets"]), [_file_key(account)])
-    except (ValueError, KeyError, BadBlob):
+    except ValueError, KeyError, BadBlob:
         raise BadKey(f"The password does not open {path}.") from None
     root, *seeds = (others[at : at + 32] for at in range(0, len(others), 32))
     return Keys(account, stored["member"], root, tuple(seeds), is_plain)
@@ -137,7 +137,7 @@ def grant_access(home: Home, keys: Keys) -> None:
     write_private(home.access_file, Access.granted_by(keys.account.key).model_dump_json(indent=1))
 
 
-def _accounts() -> "type[Account]":
+def _accounts() -> type[Account]:
     from eth_account import Account  # takes most of a second to import, and commands that only read open no key
 
     return Account
@@ -147,5 +147,5 @@ def _derived(root: bytes, *purpose: object) -> bytes:
     return hmac.digest(root, "/".join(["fedledger", *map(str, purpose)]).encode(), "sha256")
 
 
-def _file_key(account: "LocalAccount") -> SecretKey:
+def _file_key(account: LocalAccount) -> SecretKey:
     return SecretKey.from_seed(_derived(account.key, "key file"))

@@ -23,7 +23,7 @@ class Ledgers:
     earlier: Ledger | None
 
     @classmethod
-    def open(cls, known: ConsortiumFile, transport: Transport) -> "Ledgers":
+    def open(cls, known: ConsortiumFile, transport: Transport) -> Ledgers:
         chain = Chain(transport, known.confirmations)
         if chain.id != known.chain_id:
             raise BadOption(

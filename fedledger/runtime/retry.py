@@ -2,21 +2,18 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from fedledger.progress import notify
 from fedledger.protocol.backoff import pauses
 from fedledger.protocol.errors import BadBlob, Reverted, Unavailable
 from fedledger.runtime.connection import Connection
 
-T = TypeVar("T")
-
 
 def is_outage(error: Exception) -> bool:
     return isinstance(error, Unavailable | OSError)
 
 
-def retry(step: Callable[[], T], connection: Connection, recover: Callable[[Exception], None] = lambda _: None) -> T:
+def retry[T](step: Callable[[], T], connection: Connection, recover: Callable[[Exception], None] = lambda _: None) -> T:
     """Repeats a step until it works. Whatever may pass, such as an outage or a full disk, is waited out."""
     failure: Exception | None = None
     waits, said = pauses(0.02, 3), ""

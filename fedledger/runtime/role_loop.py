@@ -55,7 +55,7 @@ class RoleLoop:
         self._revision: int | None = None
 
     @cached_property
-    def local_task(self) -> "LocalTask":
+    def local_task(self) -> LocalTask:
         from fedledger.runtime.local_task import LocalTask  # imports torch, which an owner does without
 
         return LocalTask(self.blobs, self.view.summary.terms, self.node)

@@ -79,7 +79,7 @@ def _mix(table: Table, label: str) -> Counter[str]:
     """Each class's share of the rows, in hundredths."""
     codes, spellings = table.column(label).values()
     counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
-    return Counter(dict(zip(spellings, (100 * counts // max(1, counts.sum())).tolist(), strict=True)))
+    return Counter(dict(zip(spellings, (100 * counts // max(1, int(counts.sum()))).tolist(), strict=True)))
 
 
 def _compare_measurements(

@@ -20,7 +20,7 @@ from fedledger.sandbox import sandbox_keys
 from fedledger.simulation.inputs import Loaded, Tables
 from fedledger.simulation.kinds import OWNER_FAULTS, TRAINER_FAULTS, VERIFIER_FAULTS
 from fedledger.simulation.plan import Party, Plan, Request, Run
-from fedledger.simulation.splitting import Part, Shares
+from fedledger.simulation.splitting import Shares
 from fedledger.tables.encoding import Dataset
 from fedledger.tables.table import Table
 
@@ -95,7 +95,7 @@ def _task_file(shares: Shares[Any], model: Architecture, request: Request, train
     return task
 
 
-def _copied_sites(shares: Shares[Part], count: int, seed: int) -> list[Part]:
+def _copied_sites[Part: (Table, Dataset)](shares: Shares[Part], count: int, seed: int) -> list[Part]:
     """A faulty trainer is added, and takes no rows from the honest ones: it gets a sample of theirs."""
     if not count:
         return []

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -22,11 +21,8 @@ _MOST_AUDITOR_ROWS = 2000
 _STANDS_IN = "The schema is drafted from all the rows, in place of a dictionary that a consortium would agree on."
 
 
-Part = TypeVar("Part", Table, Dataset)
-
-
 @dataclass(frozen=True)
-class Shares(Generic[Part]):
+class Shares[Part: (Table, Dataset)]:
     schema: Schema
     group: str | None
     verification: Part

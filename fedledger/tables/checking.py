@@ -132,16 +132,16 @@ def compare_numbers(found: Findings, numbers: Floats, described: Number, leeway:
 def compare_values(found: Findings, column: Column, described: Category) -> NDArray[np.intp]:
     indices = indices_of(column, described)
     if len(unknown := np.flatnonzero(indices == UNKNOWN)):
-        spellings = sorted({column.cell(row) for row in unknown[:100]})
+        spellings = sorted({column.cell(row) for row in unknown[:100].tolist()})
         # Two values in place of two others are the same thing in another coding, as M and F are of 0 and 1.
         if len(described.values) == 2 == len(spellings) and len(unknown) > _NEARLY_EMPTY * (indices != MISSING).sum():
             found.refuse(
                 column.name, f"it has {' and '.join(spellings)}, where {' and '.join(described.values)} are expected"
             )
         else:
-            cause = f"{column.cell(unknown[0])!r} is not in the task's schema. "
+            cause = f"{column.cell(int(unknown[0]))!r} is not in the task's schema. "
             cause += f"Such cells count as missing: {len(unknown)} in all"
-            found.notes.append(str(found.table.problem(unknown[0], column.name, cause)))
+            found.notes.append(str(found.table.problem(int(unknown[0]), column.name, cause)))
     return indices
 
 

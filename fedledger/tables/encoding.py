@@ -28,11 +28,11 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.targets)
 
-    def take(self, rows: NDArray[Any]) -> "Dataset":
+    def take(self, rows: NDArray[Any]) -> Dataset:
         return Dataset(self.features[rows], self.targets[rows])
 
     @classmethod
-    def stack(cls, parts: Sequence["Dataset"]) -> "Dataset":
+    def stack(cls, parts: Sequence[Dataset]) -> Dataset:
         return cls(np.concatenate([part.features for part in parts]), np.concatenate([part.targets for part in parts]))
 
     def tensors(self) -> dict[str, NDArray[Any]]:

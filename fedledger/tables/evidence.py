@@ -57,7 +57,7 @@ class ColumnEvidence:
             codes, numbers = pd.factorize(part.plain)
             codes[part.text_rows] = part.texts.dictionary_encode().indices.to_numpy() + len(numbers)
             parts.append(np.where(codes < 0, -1, codes + start))
-            start += codes.max() + 1
+            start += int(codes.max()) + 1
         return np.concatenate(parts)
 
     def measurements(self) -> tuple[Floats, tuple[str, ...]]:
@@ -135,7 +135,7 @@ class ColumnEvidence:
         is_measured = len(distinct) > 10 or (len(distinct) >= 5 and (distinct.max() > 20 or (distinct % 1).any()))
         return bool(is_measured and len(words) <= max(3, len(distinct) // 5))
 
-    def is_identifier(self, columns: Iterable["ColumnEvidence"]) -> bool:
+    def is_identifier(self, columns: Iterable[ColumnEvidence]) -> bool:
         spellings = [text for texts in self._texts for text in texts if names.key(text) not in names.MISSING]
         plain = [names.spell(n) for part in self._parts for n in pd.unique(part.plain[~np.isnan(part.plain)])[:100]]
         if (
@@ -155,7 +155,7 @@ class People:
     of_row: Indices
 
     @classmethod
-    def of(cls, identifying: Sequence[ColumnEvidence], rows: int) -> "People":
+    def of(cls, identifying: Sequence[ColumnEvidence], rows: int) -> People:
         """By the identifier that tells the fewest apart. One with under ten values may name sites instead."""
         found = cls(np.arange(rows))
         for column in identifying:

@@ -38,7 +38,7 @@ def read_table(file: BinaryIO, name: str, sheet: str | None = None, wanted: Coll
             table = read_workbook(file, name, sheet, wanted)
         else:
             table = read_text(file, name)
-    except (FedledgerError, MemoryError):
+    except FedledgerError, MemoryError:
         raise
     except Exception as error:  # a damaged file fails in a parser of zip, XML, Thrift or CSV, each with its own errors
         cause = names.tidy(str(error)) or type(error).__name__

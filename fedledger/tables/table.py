@@ -55,7 +55,7 @@ class Column:
             return names.tidy(self.texts[at].as_py())
         return "" if np.isnan(self.plain[row]) else names.spell(self.plain[row])
 
-    def take(self, rows: Indices) -> "Column":
+    def take(self, rows: Indices) -> Column:
         place = np.full(len(self.plain), -1)
         place[self.text_rows] = np.arange(len(self.text_rows))
         text_rows = np.flatnonzero((place := place[rows]) >= 0)
@@ -73,7 +73,7 @@ class Table:
     """What reading left out."""
 
     @classmethod
-    def of(cls, name: str, columns: Sequence[Column], lines: Sequence[int] | Indices) -> "Table":
+    def of(cls, name: str, columns: Sequence[Column], lines: Sequence[int] | Indices) -> Table:
         """A column with neither a name nor a cell is left out."""
         if not len(lines):
             raise BadTable(f"{name} has no rows below its header.")
@@ -111,17 +111,17 @@ class Table:
     def problem(self, row: int, column: str, cause: str) -> BadTable:
         return BadTable(f"{self.place(row)}, column {column!r}: {cause}.", int(self.origins[row, 1]), column)
 
-    def take(self, rows: Indices) -> "Table":
+    def take(self, rows: Indices) -> Table:
         columns = {key: column.take(rows) for key, column in self.columns.items()}
         return replace(self, columns=columns, origins=self.origins[rows])
 
-    def drop_rows(self, unwanted: NDArray[np.bool_], note: str) -> "Table":
+    def drop_rows(self, unwanted: NDArray[np.bool_], note: str) -> Table:
         """Empties this table as it fills the new one, so that a large table is never held twice."""
         kept = np.flatnonzero(~unwanted)
         columns = {key: self.columns.pop(key).take(kept) for key in list(self.columns)}
         return Table(columns, self.files, self.origins[kept], (*self.notes, note))
 
-    def copy(self) -> "Table":
+    def copy(self) -> Table:
         """For a function that empties its table. The cells are shared."""
         return replace(self, columns=dict(self.columns))
 
@@ -130,12 +130,12 @@ class Table:
             if not len(column.text_rows):
                 return column.plain
             codes, spellings = column.values()
-            return np.array([*spellings, None], dtype=object)[codes]
+            return np.array([*spellings, None], dtype=object).take(codes)
 
         return pd.DataFrame({column.name: series(column) for column in self.columns.values()})
 
     @classmethod
-    def stack(cls, tables: Sequence["Table"]) -> "Table":
+    def stack(cls, tables: Sequence[Table]) -> Table:
         """For tables that write their numbers alike. A column that one of them lacks is empty in its rows."""
         if len(tables) == 1:
             return tables[0]

@@ -28,6 +28,8 @@ def test_each_service_has_its_own_volume_a_health_check_and_only_loopback_ports(
         ]
         assert service["healthcheck"]["test"]
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
+    assert {service["image"] for service in SERVICES.values()} == {"fedledger"}
+    assert sum("build" in service for service in SERVICES.values()) == 1
     assert "\nUSER fedledger\n" in (ROOT / "Dockerfile").read_text()
 
 

@@ -96,7 +96,7 @@ class Centring:
     centres: Floats
 
     @classmethod
-    def fit(cls, origins: Floats, steps: Floats) -> "Centring":
+    def fit(cls, origins: Floats, steps: Floats) -> Centring:
         """With steps of at most `steps`, in the features' own units."""
         shifts = np.frexp(steps * 1e18)[1].astype(np.int64) - 1
         if (unfit := (shifts < -6) | (shifts > 160) | (np.abs(origins) > steps * 2.0**62)).any():
@@ -107,7 +107,7 @@ class Centring:
         return cls(shifts, np.floor(np.ldexp(to_wad(origins), -shifts)))
 
     @classmethod
-    def read(cls, reader: Reader, inputs: int) -> "Centring":
+    def read(cls, reader: Reader, inputs: int) -> Centring:
         words = reader.words(inputs)
         return cls(np.array([word & 0xFF for word in words]), np.array([float(word >> 8) for word in words]))
 
@@ -135,14 +135,14 @@ class Readout:
     biases: list[int]
 
     @classmethod
-    def fit(cls, exponent: int, biases: Floats) -> "Readout":
+    def fit(cls, exponent: int, biases: Floats) -> Readout:
         """For sums in which 2^exponent stands for 1."""
         if exponent < -60 or np.abs(biases).max() > 1e30:
             raise UnsupportedModel("The model's outputs are too large for a contract. Change the label's unit.")
         return cls(WAD << max(-exponent, 0), max(exponent, 0), list(big_ints(to_wad(biases))))
 
     @classmethod
-    def read(cls, reader: Reader, outputs: int, shift: int) -> "Readout":
+    def read(cls, reader: Reader, outputs: int, shift: int) -> Readout:
         multiplier, *biases = reader.words(1 + outputs)
         return cls(multiplier, shift, biases)
 

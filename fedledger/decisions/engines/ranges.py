@@ -31,7 +31,7 @@ class Holder:
     wads: Limits
 
     @classmethod
-    def read(cls, parameters: bytes) -> "Holder":
+    def read(cls, parameters: bytes) -> Holder:
         (count,) = (reader := Reader(parameters)).words(1)
         lists = [reader.words(count + -count % 4)[:count] for _ in range(2)]
         ends = [np.array([(w >> 128, (w >> 128) + w % 2**128) for w in words], dtype=np.float64).T for words in lists]

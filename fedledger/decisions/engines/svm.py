@@ -80,7 +80,7 @@ def _narrow_blocks(model: KernelMachine, centres: Ints, grid: _Grid) -> tuple[li
     nothing = _pack_centre([0] * centres.shape[1], _VANISHES_AT * 4**grid.fraction_bits)
     blocks = []
     for chosen in (weights > 0, weights < 0):
-        records = list(map(_pack_centre, centres[chosen].tolist(), additions[chosen].tolist()))
+        records = list(map(_pack_centre, centres[chosen].tolist(), additions[chosen].tolist(), strict=True))
         blocks.append(b"".join(records) + nothing * (len(records) % 2))
     return blocks, exponent
 

@@ -17,7 +17,7 @@ class Additive(Family):
     def describe(self) -> str:
         return "an additive model, with a piecewise-linear curve for each number and a value for each category"
 
-    def learner(self, code: Path | None = None, device: str = "cpu") -> "Learner":
+    def learner(self, code: Path | None = None, device: str = "cpu") -> Learner:
         from fedledger.models.curves import AdditiveLearner
 
         return AdditiveLearner(self.spec, device)

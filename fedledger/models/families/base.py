@@ -29,7 +29,7 @@ class Family(ABC):
         """A phrase for trainers and for the dossier, such as "a linear model"."""
 
     @abstractmethod
-    def learner(self, code: Path | None = None, device: str = "cpu") -> "Learner":
+    def learner(self, code: Path | None = None, device: str = "cpu") -> Learner:
         """With its initial weights. Its `decision_function` is what a contract then runs."""
 
     def require_fit(self) -> None:

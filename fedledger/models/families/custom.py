@@ -23,7 +23,7 @@ class Custom(Family):
     def describe(self) -> str:
         return f"the owner's own torch model, defined by the file with SHA-256 {self.spec.model.code}"
 
-    def learner(self, code: Path | None = None, device: str = "cpu") -> "Learner":
+    def learner(self, code: Path | None = None, device: str = "cpu") -> Learner:
         from fedledger.models import user_code
 
         return user_code.custom_learner(self.spec, self._checked(code), device)

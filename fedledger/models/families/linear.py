@@ -16,7 +16,7 @@ class Linear(Family):
     def describe(self) -> str:
         return "a linear model"
 
-    def learner(self, code: Path | None = None, device: str = "cpu") -> "Learner":
+    def learner(self, code: Path | None = None, device: str = "cpu") -> Learner:
         from fedledger.models.networks import NetworkLearner
 
         return NetworkLearner(self.spec, [len(self.spec.data.feature_columns)], device)

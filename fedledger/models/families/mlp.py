@@ -16,7 +16,7 @@ class Mlp(Family):
     def describe(self) -> str:
         return f"a ReLU network with hidden layers of {', '.join(map(str, self.spec.model.hidden))} units"
 
-    def learner(self, code: Path | None = None, device: str = "cpu") -> "Learner":
+    def learner(self, code: Path | None = None, device: str = "cpu") -> Learner:
         from fedledger.models.networks import NetworkLearner
 
         return NetworkLearner(self.spec, [len(self.spec.data.feature_columns), *self.spec.model.hidden], device)

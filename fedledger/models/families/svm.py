@@ -14,7 +14,7 @@ class Svm(Family):
     def describe(self) -> str:
         return f"a support vector machine on {self.spec.model.centres} synthetic RBF centres, which are nobody's rows"
 
-    def learner(self, code: Path | None = None, device: str = "cpu") -> "Learner":
+    def learner(self, code: Path | None = None, device: str = "cpu") -> Learner:
         from fedledger.models.kernels import SvmLearner
 
         return SvmLearner(self.spec, device)
