@@ -26,11 +26,13 @@ lint: .venv/.developing .toolchain/solc
 	$(BIN)/lint-imports
 	$(FORGE) fmt --check
 	$(BIN)/python tools/solidity.py check
+	$(BIN)/python tools/reference.py | diff docs/reference.md -
 
 format: .venv/.developing .toolchain/solc
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 	$(FORGE) fmt
+	$(BIN)/python tools/reference.py > docs/reference.md
 
 slither: .toolchain/solc .toolchain/slither/bin/slither
 	PATH="$(CURDIR)/.toolchain:$$PATH" .toolchain/slither/bin/slither . --disallow-partial

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from fedledger.auditor import inventory, public_checks, signed_checks
 from fedledger.auditor.evidence import Evidence
 from fedledger.decisions.model_code import ModelCode, Provenance, departures
+from fedledger.progress import with_progress
 from fedledger.protocol.errors import BadBlob
 from fedledger.protocol.findings import Calibration, Check, Outcome, Problem
 from fedledger.protocol.history import Round
@@ -83,7 +84,7 @@ class Audit:
 
     def _each_round(self, check: Callable[[Round], Iterable[Problem]]) -> Iterator[Problem]:
         erased = self.evidence.erased_updates
-        for record in self.evidence.history.rounds.values():
+        for record in with_progress(self.evidence.history.rounds.values(), "Rounds checked"):
             try:
                 yield from check(record)
             except (MissingBlob, BadBlob) as error:

@@ -24,6 +24,7 @@ from fedledger.auditor.audit import Audit
 from fedledger.auditor.evidence import Evidence, collect
 from fedledger.auditor.sources import sealed_holdout
 from fedledger.files import replacing, require_replaceable
+from fedledger.progress import with_progress
 from fedledger.protocol import contracts1
 from fedledger.protocol.errors import BadBlob, BadFile, CheckFailed, NotAllowed, require_version
 from fedledger.protocol.task import Address, Cid
@@ -124,7 +125,7 @@ def bundle_audit(path: Path, expected: Address | None, keys: Keys | None, node: 
 
 def _blobs(evidence: Evidence, fetch: inventory.AuditFetch) -> Iterator[tuple[Cid, bytes]]:
     blobs = TaskBlobs(evidence, fetch)
-    for item in inventory.items(evidence, blobs):
+    for item in with_progress(list(inventory.items(evidence, blobs)), "Blobs bundled"):
         found = False
         for cid in item.copies:
             try:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from fedledger.auditor.evidence import Evidence
+from fedledger.progress import with_progress
 from fedledger.protocol.errors import BadBlob, BadInput
 from fedledger.protocol.findings import MAX_FINDINGS_BYTES, Problem
 from fedledger.protocol.spec import MAX_BLOB_BYTES, MAX_SPEC_BYTES
@@ -73,7 +74,7 @@ def items(evidence: Evidence, blobs: TaskBlobs) -> Iterator[Item]:
 
 
 def blobs_match(evidence: Evidence, blobs: TaskBlobs, fetch: Fetch) -> Iterator[Problem]:
-    for item in items(evidence, blobs):
+    for item in with_progress(list(items(evidence, blobs)), "Blobs checked"):
         for cid in item.copies:
             try:
                 fetch(cid, item.limit, None)

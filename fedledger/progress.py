@@ -1,7 +1,8 @@
 """How long work tells its caller what it is doing. The library itself prints nothing."""
 
 import logging
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ class Notice:
 
 OnProgress = Callable[[Notice], object]
 
+_SECONDS_BETWEEN_REPORTS = 3
 _listener: ContextVar[OnProgress | None] = ContextVar("listener", default=None)
 _log = logging.getLogger("fedledger")
 _log.addHandler(logging.NullHandler())
@@ -45,3 +47,13 @@ def notify(message: str, round_number: int | None = None, warning: bool = False)
 
 def notify_round(round_number: int, what: str) -> None:
     notify(f"Round {round_number}: {what}.", round_number)
+
+
+def with_progress[T](items: Collection[T], what: str) -> Iterator[T]:
+    """Says how far it has come every few seconds, and so nothing if it is quick."""
+    told = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() > told + _SECONDS_BETWEEN_REPORTS:
+            told = time.monotonic()
+            notify(f"{what}: {done:,} of {len(items):,}.")
+        yield item

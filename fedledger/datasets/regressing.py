@@ -15,6 +15,7 @@ from fedledger.datasets.storing import CHUNK_BYTES, checked_table
 from fedledger.decisions.contract import DecisionModel
 from fedledger.decisions.engines.fixed_point import WAD
 from fedledger.decisions.model_code import ModelCode, Provenance
+from fedledger.progress import with_progress
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.errors import BadInput, BadTable, CheckFailed, Reverted, TooLarge
 from fedledger.protocol.task import Address
@@ -67,7 +68,7 @@ def regress(
     problem = (dataset, packed.rows, packed.described, places, round(ridge * WAD), steps)
     *batches, last = _batches(packed, places, most_gas, most_gas - _solving_gas(len(features), steps))
     moments, gas = b"", 0
-    for batch in batches:
+    for batch in with_progress(batches, "Batches of rows summed"):
         receipt = regression.accumulate(len(places), moments, batch).send(account)
         moments, gas = regression.emitted(receipt)[0].args["moments"], gas + receipt.gas
     try:

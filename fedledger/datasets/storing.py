@@ -10,7 +10,7 @@ from fedledger.contracts.chain import Signer
 from fedledger.contracts.data import DatasetRecord, Datasets, head_of
 from fedledger.datasets.packing import Packed, pack
 from fedledger.datasets.sources import Source
-from fedledger.progress import notify
+from fedledger.progress import notify, with_progress
 from fedledger.protocol.errors import CheckFailed, NotAllowed, TooLarge, Unavailable
 from fedledger.protocol.spec import MAX_BLOB_BYTES
 from fedledger.protocol.task import NO_DIGEST, Cid, data_commitment
@@ -71,7 +71,7 @@ def put_public(datasets: Datasets, account: Signer, content: bytes, name: str, s
         )
         receipts.append(datasets.create(*fields).send(account))
         dataset = datasets.emitted(receipts[0])[0].args["id"]
-    for index in range(datasets.record(dataset).chunks_stored, len(chunks)):
+    for index in with_progress(range(datasets.record(dataset).chunks_stored, len(chunks)), "Parts stored"):
         receipts.append(datasets.store(dataset, index, chunks[index]).send(account))
     return Stored(dataset, sum(receipt.gas for receipt in receipts))
 

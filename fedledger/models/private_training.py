@@ -14,6 +14,7 @@ from torch import Tensor
 from fedledger.models.learner import Examples, Learner
 from fedledger.models.privacy import Privacy, SecretRandomness, budget_share, delta_for, noise_deviation
 from fedledger.models.training import TrainConfig
+from fedledger.progress import with_progress
 from fedledger.protocol.aggregation import Weights, digest
 
 FULL_RATE_ROWS = 333
@@ -41,7 +42,7 @@ def train_privately(
     learner.load(weights)
     position = torch.cat([parameter.detach().flatten() for parameter in learner.parameters]).double()
     velocity, momentum = position.new_zeros(1), _momentum(learner, rows)
-    for step in range(recipe.steps):
+    for step in with_progress(range(recipe.steps), "Training steps taken"):
         chosen = np.flatnonzero((step - first_steps) % recipe.steps < uses) if len(first_steps) else slice(None)
         total = learner.bounded_gradients(examples.take(chosen), bound, heaviest)
         if privacy:

@@ -189,7 +189,8 @@ def demo(home: PathLike | None = None, *, seed: int = 0, on_progress: OnProgress
     with reporting_to(on_progress):
         notify("Clinics 1 and 2 screen, and seldom see a malignant mass. Clinics 3 and 4 see little else.")
         notify("A fifth trainer flips its labels. There are also three verifiers, an owner and an auditor.")
-        return _perform(folder, read, request, folder / "demo-patients.csv")
+        # The notes on the data would only say that the clinics differ.
+        return _perform(folder, read, request, folder / "demo-patients.csv", tells_notes=False)
 
 
 def _perform(
@@ -198,6 +199,7 @@ def _perform(
     request: dict[str, Any],
     to_ask: Path | None = None,
     own_files: Sequence[Path] = (),
+    tells_notes: bool = True,
 ) -> "Simulation":
     with start_launcher(folder) as launcher:
         from fedledger.protocol.records import parse
@@ -210,7 +212,7 @@ def _perform(
 
         wanted = parse(Request, request, "An option", BadOption)
         run = preparing.prepare(Home(folder), read(), wanted, own_files)
-        for note in run.plan.notes:
+        for note in run.plan.notes if tells_notes else ():
             notify(note, warning=True)
         notify("Starting the chain, IPFS and the parties.")
         with sandbox(run.home) as (connection, _):

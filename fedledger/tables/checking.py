@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fedledger.progress import with_progress
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.errors import BadTable
 from fedledger.protocol.schema import Category, Label, Number, Schema
@@ -56,7 +57,7 @@ def usable_rows(table: Table, schema: Schema, group: str | None = None) -> Table
         label = schema.label
         like_a_column = Number(name=label.name, mean=label.mean, scale=label.scale, fill=label.mean)
         compare_numbers(found, table.column(label.name).plain, like_a_column)
-    for described in schema.columns:
+    for described in with_progress(schema.columns, "Columns checked"):
         column = column_for(table, described)
         if isinstance(described, Number):
             numbers = _measurements(found, column, described)

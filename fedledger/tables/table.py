@@ -130,7 +130,7 @@ class Table:
             if not len(column.text_rows):
                 return column.plain
             codes, spellings = column.values()
-            return np.array([*spellings, None], dtype=object).take(codes)
+            return np.asarray(np.array([*spellings, None], dtype=object)[codes])
 
         return pd.DataFrame({column.name: series(column) for column in self.columns.values()})
 

@@ -85,7 +85,8 @@ def test_a_verifiers_spoilt_copy_or_a_newer_format_is_not_held_against_the_sende
             return verified(cid, blob[:-1] + bytes([blob[-1] ^ (cid == record.updates[0].cid)]))
 
         assert TaskBlobs(view, spoilt, secret).readable_update(record, 0, base) == Reason.UNAVAILABLE
+        assert isinstance(TaskBlobs(view, connection.store.get, secret).readable_update(record, 0, base), dict)
         blobs = TaskBlobs(view, connection.store.get, secret)
-        assert isinstance(blobs.readable_update(record, 0, base), dict)
+        blobs.model(base), blobs.task_key
         monkeypatch.setattr(envelope, "FORMAT", 0)
         assert blobs.readable_update(record, 0, base) == Reason.UNAVAILABLE

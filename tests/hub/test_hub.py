@@ -1,6 +1,7 @@
 """What a hub refuses, and what it keeps to itself."""
 
 import socket
+import ssl
 import stat
 from contextlib import ExitStack
 from dataclasses import replace
@@ -113,8 +114,14 @@ def test_a_flood_from_strangers_is_refused_and_members_are_still_served(hub, cli
     client_of("owner").put(b"still served")
 
 
-def test_another_certificate_than_the_pinned_one_is_not_trusted(consortium, hub, tmp_path):
+def test_another_certificate_than_the_pinned_one_is_not_trusted(consortium, hub, tmp_path, monkeypatch):
     other = replace(hub, certificate=own_certificate(tmp_path, "127.0.0.1")[1])
+    (authorities := tmp_path / "authorities.pem").write_text(ssl.DER_cert_to_PEM_cert(hub.certificate))
+    unpinned = replace(hub, certificate=b"")
+    with pytest.raises(fedledger.Unavailable, match="certificate is not trusted"):
+        HubClient(unpinned, EMBEDDED_CHAIN_ID, Home(consortium.root / "owner").access).put(b"blob")
+    monkeypatch.setenv("SSL_CERT_FILE", str(authorities))
+    HubClient(unpinned, EMBEDDED_CHAIN_ID, Home(consortium.root / "owner").access).put(b"blob")
     with pytest.raises(fedledger.Unavailable, match="certificate is not trusted"):
         HubClient(other, EMBEDDED_CHAIN_ID, Home(consortium.root / "owner").access).put(b"blob")
 

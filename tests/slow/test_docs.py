@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 
+from fedledger.cli.main import app
 from fedledger.contracts.chain import Chain
 from fedledger.files import write_private
 from fedledger.network.process import Child, free_port
@@ -99,8 +101,28 @@ def test_each_claim_of_the_threat_model_names_a_test_that_exists():
     assert not [name for names in named for name in names if f" {name}(" not in code]
 
 
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
 def test_every_link_between_pages_leads_somewhere():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
+    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\(([^)#]*)#?([^)]*)", page.read_text())]
+    targets = [(page.name, page.parent / file if file else page, anchor) for page, file, anchor in links]
     assert len(links) > 20
-    assert not [(page.name, link) for page, link in links if not (page.parent / link).exists()]
+    assert not [(name, to, at) for name, to, at in targets if not to.exists() or (at and at not in anchors(to))]
+
+
+def test_every_command_on_a_page_takes_the_options_that_it_is_shown_with():
+    texts = (page.read_text().replace("\\\n", "") for page in PAGES)
+    lines = [line for text in texts for line in re.findall(r"^ *fedledger ([^$>&\n]*)(?:[>&].*)?$", text, re.MULTILINE)]
+    commands = [shlex.split(line) for line in lines if not line.startswith(("has ", "--version"))]
+    assert len(commands) > 60
+    for words in commands:
+        command = typer.main.get_command(app)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context(command.name, words)
