@@ -31,8 +31,6 @@ class Signer(Protocol):
     @property
     def key(self) -> bytes: ...
 
-    def sign_transaction(self, transaction: Any, /) -> Any: ...
-
 
 _PASSING_TRIES = 6
 _PASSING_REFUSALS = (

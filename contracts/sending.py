@@ -141,9 +141,14 @@ class _Flight:
         if len(self.offers) < _FEE_RAISES:
             quoted = chain.quote().fees
             self.fees = {name: max(fee, math.ceil(self.fees.get(name, 0) * _FEE_RAISE)) for name, fee in quoted.items()}
-        signed = self.sender.account.sign_transaction(self.unsigned | self.fees)
-        self.offers[signed.hash.to_0x_hex()] = signed.raw_transaction.to_0x_hex()
-        self._broadcast(signed.raw_transaction.to_0x_hex())
+        its_hash, raw = self._signed(self.unsigned)
+        self.offers[its_hash] = raw
+        self._broadcast(raw)
+
+    def _signed(self, transaction: dict[str, Any]) -> tuple[str, str]:
+        from fedledger.contracts.signing import signed
+
+        return signed(transaction | self.fees, self.sender.account.key)
 
     def _broadcast(self, raw: str) -> None:
         try:
@@ -180,9 +185,9 @@ class _Flight:
         # A reorganisation, or a host that was restored, may have lost this transaction and those before it.
         self.gap_polls = self.gap_polls + 1 if chain.nonce(account.address, "pending") < nonce else 0
         if self.gap_polls >= _POLLS_TO_FILL_A_GAP:
-            filler = {"chainId": chain.id, "to": account.address, "value": 0, "gas": _TRANSFER_GAS} | self.fees
+            filler = {"chainId": chain.id, "to": account.address, "value": 0, "gas": _TRANSFER_GAS}
             for lost in range(mined, nonce):
-                self._broadcast(account.sign_transaction(filler | {"nonce": lost}).raw_transaction.to_0x_hex())
+                self._broadcast(self._signed(filler | {"nonce": lost})[1])
         self._broadcast(next(reversed(self.offers.values())))
 
     def _winner(self) -> str | None:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from eth_account import Account
-
 from fedledger.auditor import founding
 from fedledger.contracts.chain import Chain
 from fedledger.participant.faucet import fund
@@ -14,7 +12,7 @@ from fedledger.protocol.units import ETHER
 from fedledger.runtime.connection import Connection, connect
 from fedledger.runtime.home import Home
 from fedledger.runtime.hosting import Network, Options, embedded_network, hosts_chain
-from fedledger.runtime.keys import Keys, development_keys
+from fedledger.runtime.keys import Keys, development_keys, new_account
 
 ALLOWANCE = 10_000 * ETHER
 
@@ -33,7 +31,7 @@ def sandbox(home: Home, keys: Keys | None = None) -> Iterator[tuple[Connection, 
         assert network.rpc_url
         if not home.consortium_file.exists():
             fund(home, Chain.at(network.rpc_url), keys.address, ALLOWANCE)
-            founding.deploy(founding.Site(home, network, is_simulated=True), keys, "Auditor", Account.create().address)
+            founding.deploy(founding.Site(home, network, is_simulated=True), keys, "Auditor", new_account().address)
         if not home.consortium().hub_list:
             _upgrade(home, network, keys)
         with connect(home, network) as connection:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["fedledger.simulation.steps", "fedledger.models.privacy", "fedledger.cli.main"])
+_CONTEXT.set_forkserver_preload(["fedledger.simulation.steps", "fedledger.contracts.signing", "fedledger.cli.main"])
 
 
 class Forked:

@@ -56,15 +56,19 @@ def signer_of(digest: bytes, signature: bytes) -> Address | None:
     if int.from_bytes(signature[32:64]) > _HALF_ORDER:
         return None
     try:
-        return _address(recovery.recover(digest, signature[:-1], signature[-1] - 27, compressed=False))
+        return _address(recovery.recover(digest, signature[:-1], signature[-1] - 27, compressed=False)[1:])
     except ValueError:
         return None
 
 
 def address_of(key: bytes) -> Address:
-    return _address(keys.pubkey_from_prvkey(key, compressed=False))
+    return _address(public_key_of(key))
+
+
+def public_key_of(key: bytes) -> bytes:
+    return keys.pubkey_from_prvkey(key, compressed=False)[1:]
 
 
 @lru_cache(maxsize=1024)
 def _address(public: bytes) -> Address:
-    return to_checksum_address(keccak(public[1:])[12:])
+    return to_checksum_address(keccak(public)[12:])

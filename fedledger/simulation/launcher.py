@@ -17,6 +17,7 @@ from pathlib import Path
 import pyarrow.parquet  # noqa: F401  (imported once here, not by every trainer)
 import torch
 
+import fedledger.contracts.signing  # noqa: F401  (and this)
 from fedledger.files import write_private
 from fedledger.protocol import errors
 from fedledger.protocol.errors import FedledgerError

@@ -105,7 +105,7 @@ def test_a_dishonest_verifier_and_a_wrong_owner_change_nothing_and_lose_their_st
 
 
 def test_a_colluding_majority_is_exposed_and_slashed(ill):
-    result = run_json(*ill, "--rounds", 3, "--faulty", "verifier-inflate:2")
+    result = run_json(*ill, "--rounds", 3, "--faulty", "verifier-inflate:2", "--phase-seconds", 60)
     assert result["contract"] is None
     assert "Audit check 8 failed: round 1, verifier 'Verifier 2'" in result["reason"]
     assert [verifier["slashed"] for verifier in result["verifiers"]] == [0, ETHER, ETHER]
