@@ -1,15 +1,19 @@
 """Many trainers, many rounds, a large model and a large table."""
 
+import runpy
 import tempfile
 import time
+import timeit
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from benchmarks.report import table
 from benchmarks.timing import first_release, machine_cpu, made_up_table, peak_bytes, simulate, timed
+from fedledger.models.row_gradients import OfAnyModule
 from fedledger.runtime.home import Home
 from fedledger.sandbox import sandbox
 from tests.consortium import Consortium
@@ -87,20 +91,20 @@ def long_chain(directory):
 
 def large_model(directory):
     (code := directory / "large.py").write_text(LARGE_MODEL)
-    rows = made_up_table(directory / "rows.csv", 120)
+    rows = made_up_table(directory / "rows.csv", 400)
     for trainers in (3, 10):
         (root := directory / f"large-{trainers}").mkdir()
         with pytest.MonkeyPatch.context() as patch, Consortium(root, patch, trainers) as consortium:
-            edits = [("steps = 15", "steps = 1"), ("learning_rate = 0.5", "learning_rate = 0.05")]
-            task = consortium.propose(
-                "--classes", 2, "--rounds", 2, "--trainers", trainers, edits=edits, code=("--code", code)
-            )
+            edits = [("steps = 15", "steps = 2"), ("learning_rate = 0.5", "learning_rate = 0.05")]
+            consortium.do("auditor", "policy", "--max-epsilon", "none")
+            flags = "--classes", 2, "--rounds", 2, "--trainers", trainers, "--epsilon", "none"
+            task = consortium.propose(*flags, edits=edits, code=("--code", code))
             consortium.do("auditor", "approve", "--task", task, "--data", rows, "--code", code)
             for name in consortium.verifiers:
                 consortium.do(name, "join", "--task", task, "--code", code)
             for index, name in enumerate(consortium.trainers):
-                site = made_up_table(root / "site.csv", 40 + index).rename(root / f"{name}.csv")
-                consortium.do(name, "join", "--task", task, "--code", code, "--data", site)
+                site = made_up_table(root / "site.csv", 400 + index).rename(root / f"{name}.csv")
+                consortium.do(name, "join", "--task", task, "--code", code, "--data", site, "--accept-epsilon", "none")
             start = time.monotonic()
             for name in ("auditor", *consortium.members):
                 consortium.start(name, forked=False)
@@ -109,9 +113,17 @@ def large_model(directory):
             consortium.finish()
             peaks = f"peak memory: owner {owner / 2**20:,.0f} MiB, verifier {verifier / 2**20:,.0f} MiB"
             yield (
-                f"11M parameters, {trainers} trainers",
+                f"11M parameters without noise, {trainers} trainers",
                 f"2 rounds and the review in {time.monotonic() - start:.0f} s; {peaks}",
             )
+
+
+def private_step(directory):
+    (code := directory / "large.py").write_text(LARGE_MODEL)
+    module = runpy.run_path(str(code))
+    gradients, rows = OfAnyModule(module["model"](), module["loss"]), (torch.randn(20, 30), torch.arange(20) % 2)
+    seconds = min(timeit.repeat(lambda: gradients(*rows, 1), number=1, repeat=2))
+    yield "11M parameters with noise", f"{1000 * seconds / 20:.0f} ms for each row and step"
 
 
 def large_table(directory):
@@ -128,7 +140,7 @@ def large_table(directory):
             yield f"a trainer loads {rows:,} rows × 50", f"{seconds:.1f} s, {peak / 2**20:,.0f} MiB"
 
 
-def run(parts=(many_trainers, many_rounds, long_chain, large_model, large_table)):
+def run(parts=(many_trainers, many_rounds, long_chain, large_model, private_step, large_table)):
     with tempfile.TemporaryDirectory() as name:
         return table(["case", "measured"], [row for part in parts for row in part(Path(name))])
 

@@ -47,12 +47,18 @@ def _options(
     pass
 
 
+def _skip_the_last_collection() -> None:
+    if "triton" not in sys.modules:  # it would report its objects as leaks
+        gc.freeze()
+
+
 def main() -> None:
     # Threads only cost time on matrices this small, and one thread gives the same sums on every machine.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # a large model spends a quarter of its time on page faults
     # Most commands make few objects but the libraries' own, which the collector would go through again and again.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_the_last_collection)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
