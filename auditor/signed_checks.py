@@ -6,7 +6,7 @@ from fedledger.auditor.evidence import Evidence
 from fedledger.auditor.public_checks import votes, wrong
 from fedledger.protocol import contracts1
 from fedledger.protocol.findings import Problem
-from fedledger.protocol.history import Event, Round
+from fedledger.protocol.history import Round
 from fedledger.protocol.messages import Kind, Message, model_body
 from fedledger.protocol.signatures import Domain
 from fedledger.protocol.task import NO_DIGEST, Address, Step, bitmap_of, seats
@@ -30,7 +30,7 @@ def tally_follows(evidence: Evidence, blobs: TaskBlobs, record: Round) -> Iterat
     if not causes and transcript.scores(majority, scores.messages) != scores:
         causes.append("The agreed scores are not the median of the verifiers' ballots.")
     yield from (Problem(kind="wrong", cause=cause, remedy=_REMEDY, round=record.number) for cause in causes)
-    for event in _of_round(evidence, "Settled", record):
+    for event in record.named("Settled"):
         if len(_verifiers(evidence, Kind.SCORES, step, hash_of(scores), event.args["signatures"])) < majority:
             yield wrong("The scores do not bear the signatures of a majority of the verifiers.", record.number)
     if record.paid_verifiers & ~scores.near:
@@ -44,11 +44,11 @@ def models_endorsed(evidence: Evidence) -> Iterator[Problem]:
             yield wrong("The round's model was not endorsed by a majority of the verifiers.", record.number)
         standing = record.digest or standing
         step = Step(evidence.task, record.number, hash_of(record.scores) if record.scores else NO_DIGEST)
-        for event in _of_round(evidence, "Merged", record):
+        for event in record.named("Merged"):
             signers = _verifiers(evidence, Kind.MODEL, step, model_body(event.args["model"]), event.args["signatures"])
             if not signers.issuperset(seats(event.args["endorsers"])):
                 yield wrong("An endorsement does not bear its verifier's signature.", record.number)
-        for event in _of_round(evidence, "Overruled", record):
+        for event in record.named("Overruled"):
             message = Message(Kind.MODEL, step, model_body(event.args["model"]), event.args["signature"])
             if _author(evidence, message) != evidence.summary.owner:
                 yield wrong("The owner was overruled on a model that it did not sign.", record.number)
@@ -67,10 +67,6 @@ def _logged_tally_follows(record: Round, majority: int) -> Iterator[Problem]:
         seat for seat, own in ballots.items() if not contracts1.is_far(own, agreed)
     ):
         yield wrong("Other verifiers were paid than those near the median.", record.number)
-
-
-def _of_round(evidence: Evidence, name: str, record: Round) -> list[Event]:
-    return [event for event in evidence.history.named(name) if event.args["round"] == record.number]
 
 
 def _author(evidence: Evidence, message: Message) -> Address | None:

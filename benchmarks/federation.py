@@ -22,6 +22,7 @@ from fedledger.simulation.baselines import plain_shares, weighted_mean
 from fedledger.tables.encoding import Dataset, encode, scaler_of
 
 ROUNDS = 20
+FAULTS_THAT_TRAIN = {"flip", "sleeper", "shuffle", "distil", "backdoor", *faults.STEP_FACTORS}
 torch.set_num_threads(1)
 
 
@@ -87,7 +88,7 @@ class Federation:
             updates = {}
             for seat in roster:
                 rows, start = examples[seat], self.initial if not rule and self.rule.is_on_trial(pasts[seat]) else model
-                if seat >= honest and fault not in faults.TRAINS:
+                if seat >= honest and fault not in FAULTS_THAT_TRAIN:
                     updates[seat] = model
                     continue
                 if seat >= honest:
@@ -139,8 +140,10 @@ class Federation:
 
     def _points(self, scores):
         """Accuracy or R²; balanced accuracy where a class is rare."""
-        measure = metrics.quality if self.schema.label.weights else metrics.headline
-        return max(0, 100 * measure(self.test.targets, scores, self.schema.label))
+        label, truth = self.schema.label, self.test.targets
+        if label.weights:
+            return max(0, 100 * metrics.quality(truth, scores, label))
+        return max(0, 100 * (metrics.accuracy if label.classes else metrics.r2)(truth, metrics.answers(scores, label)))
 
     def certified(self, model):
         """The scores on the test rows as the auditor calibrates them, and their thresholds."""

@@ -45,9 +45,21 @@ def _several(given: object) -> tuple[str, ...]:
 def as_budget(epsilon: float | str | None) -> float:
     """Zero stands for no noise, as it does on the chain."""
     try:
-        budget = 0 if epsilon is None or str(epsilon).strip().casefold() == "none" else float(epsilon)
+        budget = 0 if _is_none(epsilon) else float(str(epsilon))
     except ValueError:
         budget = -1
     if budget and not 0.001 <= budget <= 1000:
         raise BadOption(f"A privacy budget is a number from 0.001 to 1000, or none. It cannot be {epsilon!r}.")
     return budget
+
+
+def as_consent(epsilon: float | str | None) -> float:
+    """Whoever writes zero here may mean the strictest budget, so only the word consents to no noise."""
+    budget = as_budget(epsilon)
+    if not budget and not _is_none(epsilon):
+        raise BadOption("No task can keep to a privacy budget of 0. To consent to no noise at all, write none.")
+    return budget
+
+
+def _is_none(epsilon: float | str | None) -> bool:
+    return str(epsilon).strip().casefold() == "none"

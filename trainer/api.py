@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from fedledger.arguments import PathLike, absolute, as_budget
+from fedledger.arguments import PathLike, absolute, as_consent
 from fedledger.participant import membership
 from fedledger.participant.member import StakedMember
 from fedledger.participant.status import Status
@@ -134,7 +134,7 @@ class Trainer(StakedMember):
 
         node = _node(data, sheet, code, loader, client_app, flower_config, device)
         chosen = {
-            "accepted_epsilon": as_budget(accept_epsilon),
+            "accepted_epsilon": as_consent(accept_epsilon),
             "kept_share": keep_back,
             "shares_results": share_results,
         }

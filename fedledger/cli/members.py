@@ -134,4 +134,4 @@ def add_with_stake_to(
     ) -> None:
         """Ask the auditor to replay a punishment. `run` does this by itself."""
         task = opened(role(), home, password_file).appeal(task)
-        report(as_json, {"task": task}, f"Appealed in task {task}. Without a ruling in time, the stake is cleared.")
+        report(as_json, {"task": task}, f"Appealed in task {task}. Without a ruling in time, the punishment is lifted.")

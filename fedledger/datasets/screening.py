@@ -14,6 +14,7 @@ from fedledger.datasets.storing import checked_table
 from fedledger.decisions.contract import DecisionModel
 from fedledger.decisions.engines.fixed_point import WAD, big_ints, pack_words, to_wad
 from fedledger.decisions.model_code import ModelCode
+from fedledger.progress import with_progress
 from fedledger.protocol.decision import Floats
 from fedledger.protocol.errors import BadTable, CheckFailed, NotAllowed, Reverted
 from fedledger.protocol.task import NO_ADDRESS, Address
@@ -91,7 +92,8 @@ def set_screen(
 def append(datasets: Datasets, account: Signer, record: DatasetRecord, new: Table) -> list[int]:
     """Returns the file's numbers of the rows that the screen refused."""
     rows, refused = _numbers(new, column_names(datasets, record)), []
-    for numbers, (_, line) in zip(big_ints(to_wad(rows)).tolist(), new.origins, strict=True):
+    records = list(zip(big_ints(to_wad(rows)).tolist(), new.origins, strict=True))
+    for numbers, (_, line) in with_progress(records, "Records offered"):
         try:
             datasets.append(record.id, numbers).send(account)
         except Reverted as refusal:

@@ -50,8 +50,3 @@ def quality(truth: Values, scores: Floats, label: Label, calibration: Calibratio
     """What a policy means by quality: balanced accuracy, or R² for a regression."""
     answered = answers(calibrated(scores, calibration), label, calibration.thresholds if calibration else ())
     return (balanced_accuracy if label.classes else r2)(truth, answered)
-
-
-def headline(truth: Values, scores: Floats, label: Label) -> float:
-    """Accuracy, or R² for a regression."""
-    return (accuracy if label.classes else r2)(truth, answers(scores, label))

@@ -57,8 +57,11 @@ class Round:
     punished: list[Address] = field(default_factory=list)
     digest: bytes | None = None
     """The model that stood when the round ended."""
-    transactions: set[str] = field(default_factory=set)
+    events: list[Event] = field(default_factory=list)
     _entries: dict[int, Entry] = field(default_factory=dict)
+
+    def named(self, name: str) -> list[Event]:
+        return [event for event in self.events if event.name == name]
 
     def entries(self) -> dict[int, Entry]:
         """The agreed entry for each trainer's seat; none in a round that reached no verdict."""
@@ -154,7 +157,7 @@ class History:
         if "round" not in args:
             return
         record = self.rounds.setdefault(args["round"], Round(args["round"]))
-        record.transactions.add(event.transaction)
+        record.events.append(event)
         match event.name:
             case "Settled":
                 record.scores = scores = args["scores"]

@@ -13,7 +13,6 @@ from fedledger.tables.encoding import Dataset, scaler_of
 
 KNOWS_HONEST_STEPS = frozenset({"alie", "ipm", "copy", "copy-noisy", "free-noisy"})
 STEP_FACTORS = {"sign": -1, "flip5": 5, "backdoor5": 5, "inflate": 100}
-TRAINS = frozenset({"flip", "sleeper", "shuffle", "distil", "backdoor", *STEP_FACTORS})
 _TRIGGERED_SHARE = 0.3
 _TRIGGER_SCALES = 4
 _SLEEPING_ROUNDS = 2

@@ -168,7 +168,8 @@ def _model_of(run: Run, view: TaskView) -> Model:
 
 def _round(view: TaskView, record: Round, seconds: dict[int, float]) -> RoundOutcome:
     chain = view.ledger.chain
-    receipts = [receipt for receipt in map(chain.receipt, record.transactions) if receipt]
+    transactions = {event.transaction for event in record.events}
+    receipts = [receipt for receipt in map(chain.receipt, transactions) if receipt]
     blocks = [receipt.block for receipt in receipts]
     # A round that an earlier, interrupted run watched has only its blocks' whole seconds.
     took = seconds.get(record.number) or _time(view, max(blocks)) - _time(view, min(blocks))

@@ -32,6 +32,9 @@ def test_less_protection_needs_leave_and_consent_and_a_file_keeps_its_account(tm
             with pytest.raises(fedledger.NotAllowed, match="To consent to that"):
                 consortium.do("trainer-0", "join", "--task", task, *file, *consent)
             assert not TaskView(consortium.connection, task).member(consortium.addresses["trainer-0"]).staked
+        # Read as a budget, zero is the strictest of all, and so it must not stand for consent to no noise.
+        with pytest.raises(fedledger.BadOption, match="write none"):
+            consortium.do("trainer-0", "join", "--task", bare, *file, "--accept-epsilon", 0)
 
         spent, objection = consortium.do("trainer-0", "check", "--task", weak, *file)["notes"]
         assert spent == "This file is in task 1, for ε = 8; this task makes that 17." and "consent" in objection
@@ -48,7 +51,7 @@ def test_a_reckless_recipe_costs_nobody_and_a_late_joiner_is_paid_its_share(tmp_
         reckless = consortium.open_task("--rounds", 4, "--epsilon", "none", edits=edits, joining=[])
         for name in consortium.trainers[:3]:
             consortium.do(
-                name, "join", "--task", reckless.id, "--data", tmp_path / f"{name}.csv", "--accept-epsilon", 0
+                name, "join", "--task", reckless.id, "--data", tmp_path / f"{name}.csv", "--accept-epsilon", "none"
             )
         early = ["owner", "auditor", *consortium.verifiers, *consortium.trainers[:3]]
         for name in early:
