@@ -15,7 +15,7 @@ from fedledger.protocol.schema import Label
 LEAST_GROUP_ROWS = 20
 """A smaller group's figures would say little, and its name might single someone out."""
 LEAST_ROWS_FOR_A_RATE = 10
-"""Within a group."""
+"""Within a group, or for resampling."""
 
 
 def evaluate(
@@ -47,7 +47,15 @@ def _with_two_classes(
         positive_predictive_value=is_right[answered == 1],
         negative_predictive_value=is_right[answered == 0],
     )
-    found = {"figures": overall.figures | bootstrap(measure, len(truth)) | rates, "roc": ranking.roc()}
+    resampled, rarer_rows = bootstrap(measure, len(truth)), int(np.bincount(truth, minlength=2).min())
+    # Resampling finds no doubt in a perfect ranking, and too little among a few cases. An AUROC is at most as uncertain
+    # as a share of the rarer class's rows.
+    bounded = {
+        name: wilson(area, rarer_rows)
+        for name, area in ranking.areas(np.ones(len(truth))).items()
+        if rarer_rows < LEAST_ROWS_FOR_A_RATE or resampled[name].high - resampled[name].low < 1e-9
+    }
+    found = {"figures": overall.figures | resampled | bounded | rates, "roc": ranking.roc()}
     if thresholds:
         threshold = float(metrics.probabilities(np.array([thresholds]))[0, 1])
         found |= {"threshold": threshold, "calibration": calibration_curve(truth, chances)}  # type: ignore[dict-item]

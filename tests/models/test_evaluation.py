@@ -64,6 +64,13 @@ def test_each_measure_is_scikit_learns_and_lies_in_its_interval(seed, threshold)
     assert all(figure.low < figure.value < figure.high for figure in figures.values())
 
 
+@pytest.mark.parametrize(("ill", "lowest_at_most"), [(1, 0.3), (4, 0.6), (30, 0.95)])
+def test_a_perfect_ranking_of_few_cases_is_not_called_certain(ill, lowest_at_most):
+    truth = np.arange(100) >= 100 - ill
+    figures = evaluate(truth.astype(int), np.arange(100.0)[:, None], LABEL).figures
+    assert all(figures[area].low < lowest_at_most < figures[area].value for area in ("auroc", "auprc"))
+
+
 def test_the_curves_show_the_ranking_and_the_calibration():
     found = evaluate(*outcomes(0, 20_000), LABEL, thresholds=[0])
     false, true = np.transpose(found.roc)
