@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fedledger.network import programs
-from fedledger.network.process import Child
+from fedledger.network.process import Child, is_listening
 from fedledger.protocol.errors import Unavailable
 
 FLAGS = ("--no-cors", "--quiet", "--accounts", "0", "--hardfork", "osaka", "--enable-tx-gas-limit", "--prune-history")
@@ -36,7 +36,7 @@ class Anvil:
         child = self._stack.enter_context(
             Child("anvil", [programs.anvil(), *FLAGS, *where, *flags], self._directory / "anvil.log", gently=False)
         )
-        await asyncio.to_thread(child.wait_until, socket.exists)
+        await asyncio.to_thread(child.wait_until, lambda: is_listening(socket))
         self._reader, self._writer = await asyncio.open_unix_connection(socket, limit=2**31)
         self._stack.callback(self._writer.close)
 

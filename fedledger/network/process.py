@@ -126,6 +126,8 @@ def free_port(preferred: int = 0) -> int:
     raise Unavailable(f"No port from {_LASTING_PORTS[0]} to {_LASTING_PORTS[-1]} seems to be free.")
 
 
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def is_listening(at: int | Path) -> bool:
+    """On a port of loopback, or on a Unix socket, whose file exists a moment before it takes connections."""
+    family, address = (socket.AF_INET, ("127.0.0.1", at)) if isinstance(at, int) else (socket.AF_UNIX, str(at))
+    with socket.socket(family) as probe:
+        return probe.connect_ex(address) == 0

@@ -1,5 +1,7 @@
+import asyncio
 import os
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +11,8 @@ import pytest
 from eth_account import Account
 
 from fedledger.contracts.chain import Chain, NodeRefusal
+from fedledger.network import programs
+from fedledger.network.anvil import Anvil
 from fedledger.network.journal import Journal
 from fedledger.participant.faucet import fund
 from fedledger.protocol.errors import BadInput, Unavailable
@@ -28,6 +32,27 @@ def test_only_standard_methods_pass_and_none_from_a_web_page(tmp_path):
         assert (
             httpx.post(announced["rpc_url"], json=call, headers={"Origin": "null"}, trust_env=False).status_code == 403
         )
+
+
+def test_the_chain_starts_though_anvil_is_slow_to_listen_on_its_socket(tmp_path, monkeypatch):
+    (slow := tmp_path / "anvil").write_text(f"""#!{sys.executable}
+import os, socket, sys, time
+socket.socket(socket.AF_UNIX).bind(sys.argv[sys.argv.index("--ipc") + 1])
+time.sleep(0.3)
+os.execv("{programs.anvil()}", sys.argv)
+""")
+    slow.chmod(0o755)
+    monkeypatch.setattr(programs, "anvil", lambda: slow)
+
+    async def first_block():
+        anvil = Anvil(tmp_path)
+        try:
+            await anvil.start()
+            return await anvil.ask("eth_blockNumber")
+        finally:
+            anvil.stop()
+
+    assert asyncio.run(first_block()) == "0x0"
 
 
 @pytest.mark.parametrize("block_seconds", [0, 0.1])
