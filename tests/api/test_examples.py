@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 from tests.commands import PATH, ROOT
@@ -21,6 +22,7 @@ with network.up():
 """
 
 
+@pytest.mark.slow
 def test_the_notebook_goes_from_four_dataframes_to_a_prediction(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", PATH)
     notebook = nbformat.read(ROOT / "examples" / "four_hospitals.ipynb", as_version=4)
@@ -32,6 +34,7 @@ def test_the_notebook_goes_from_four_dataframes_to_a_prediction(tmp_path, monkey
     assert float(results[-1]) >= 0.9
 
 
+@pytest.mark.slow
 def test_the_roles_train_from_a_script_with_no_guard_and_print_nothing(tmp_path):
     (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
     (tmp_path / "program.py").write_text(program + CHECKS)

@@ -15,6 +15,7 @@ def ill(tmp_path):
     return ["simulate", tmp_path / "ill.csv", "--label", "ill", "--home", tmp_path / "home"]
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_leaves_no_process_and_resumes_to_the_same_model(ill, tmp_path):
     command, log = [*ill, "--rounds", 8, "--model", "linear"], tmp_path / "log"
     for number, how in ((2, signal.SIGINT), (5, signal.SIGKILL)):

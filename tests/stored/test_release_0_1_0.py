@@ -165,6 +165,7 @@ def test_a_bundle_is_audited_with_the_key_alone(stored, bundle, signer, tmp_path
     assert outcomes("--bundle", stored / bundle, *flags) == ["passed"] * 10
 
 
+@pytest.mark.slow
 def test_an_upgraded_consortium_trains_on_from_an_old_model(tmp_path, monkeypatch):
     """Here each home finds the others by itself, as on separate hosts."""
 
