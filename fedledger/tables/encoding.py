@@ -114,7 +114,7 @@ class Features:
         self._filled = 0
 
     def add_numbers(self, numbers: Floats, described: Number) -> None:
-        self.matrix[:, self._filled] = np.nan_to_num(numbers, nan=described.fill)
+        self.matrix[:, self._filled] = np.where(np.isnan(numbers), described.fill, numbers)
         self._filled += 1
 
     def add_category(self, indices: Indices, described: Category) -> None:

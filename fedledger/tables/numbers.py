@@ -79,6 +79,8 @@ def read_numbers(
     column: Column, missing: Collection[str] = (), dates: bool = True, today: datetime | None = None
 ) -> Reading:
     """`missing` are the column's own codes for no value."""
+    if column.is_typed and not (len(column.text_rows) or missing or np.isinf(column.plain).any()):
+        return Reading(column.plain.copy())  # what follows would be most of the time of a request for one row
     encoded = column.texts.dictionary_encode()
     spelt, codes = _spellings(encoded.dictionary, missing), encoded.indices.to_numpy()
     marks = _marks(column, spelt)
