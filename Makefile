@@ -1,4 +1,5 @@
 export PYTHON ?= python3
+OLD_PYTHON ?= python3.11
 BIN := .venv/bin
 FORGE := .toolchain/forge
 
@@ -43,7 +44,7 @@ mutate: .venv/.developing .toolchain/solc
 wheel-check: .venv/.developing
 	tools/check_wheel.sh
 
-bench: install .venv/.developing
+bench: install .venv/.developing .toolchain/0.1.0/bin/fedledger
 	$(BIN)/python -m benchmarks $(ONLY)
 
 contracts: .toolchain/solc
@@ -66,3 +67,7 @@ clean:
 # Apart from the rest, since Slither needs an older web3.
 .toolchain/slither/bin/slither: | .toolchain/solc
 	tools/install.sh .toolchain/slither slither-analyzer
+
+# The benchmarks run the first release beside this one. Its coincurve has no build for Python 3.14.
+.toolchain/0.1.0/bin/fedledger: | .toolchain/solc
+	CONSTRAINTS=/dev/null PYTHON=$(OLD_PYTHON) tools/install.sh .toolchain/0.1.0 'git+file://$(CURDIR)@a3adab2'

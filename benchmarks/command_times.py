@@ -17,7 +17,7 @@ from web3 import HTTPProvider, Web3
 
 import fedledger
 from benchmarks.report import table
-from benchmarks.timing import first_release, made_up_table, simulate, timed
+from benchmarks.timing import FIRST_RELEASE, made_up_table, simulate, timed
 from fedledger.contracts.chain import Chain
 from tests.commands import eventually, network_up, start, start_network, stop
 from tests.consortium import Consortium
@@ -60,13 +60,13 @@ def commands(directory):
 
 def from_a_file(directory, rows, home):
     """Turn about with release 0.1.0, which needs its home's network, so that both meet the same load on the machine."""
-    env, old_home = first_release(directory), directory / "old-home"
+    old_home = directory / "old-home"
     timed("export", directory / "model.zip", *home)
-    simulate("simulate", rows, "--label", "y", "--rounds", 3, "--home", old_home, env=env)
-    network, _ = start_network(old_home, env=env)
+    simulate("simulate", rows, "--label", "y", "--rounds", 3, "--home", old_home, program=FIRST_RELEASE)
+    network, _ = start_network(old_home, program=FIRST_RELEASE)
     try:
         now = partial(timed, "predict", rows, "--model", directory / "model.zip")
-        before = partial(timed, "predict", rows, "--home", old_home, env=env)
+        before = partial(timed, "predict", rows, "--home", old_home, program=FIRST_RELEASE)
         seconds = np.median([(now()[0], before()[0]) for _ in range(7)], axis=0)
     finally:
         stop(network)

@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from benchmarks.report import table
-from benchmarks.timing import first_release, machine_cpu, made_up_table, peak_bytes, simulate, timed
+from benchmarks.timing import FIRST_RELEASE, machine_cpu, made_up_table, peak_bytes, simulate, timed
 from fedledger.models.row_gradients import OfAnyModule
 from fedledger.runtime.home import Home
 from fedledger.sandbox import sandbox
@@ -48,7 +48,7 @@ def many_trainers(directory):
             f"{trainers} trainers, {verifiers} verifiers",
             f"{seconds:.2f} s a round ({each}); {run.round_ends[0][2] / 2**30:.1f} GiB in all",
         )
-    before = simulate(*command, *flags, "--home", directory / "before", env=first_release(directory)).per_round(3, 4)[0]
+    before = simulate(*command, *flags, "--home", directory / "before", program=FIRST_RELEASE).per_round(3, 4)[0]
     yield "the same in release 0.1.0 (target: twice as long)", f"{before:.2f} s a round"
 
 

@@ -1,7 +1,6 @@
 """Measures commands, with all the processes that they start."""
 
 import json
-import os
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,7 @@ import psutil
 
 from tests.commands import FEDLEDGER, ROOT
 
-FIRST_RELEASE = "a3adab2"
+FIRST_RELEASE = [ROOT / ".toolchain/0.1.0/bin/fedledger"]
 
 
 def machine_cpu():
@@ -36,19 +35,10 @@ class Simulated:
         return (np.array(self.round_ends[last - 1][:2]) - self.round_ends[first - 2][:2]) / (last - first + 1)
 
 
-def first_release(directory):
-    """An environment in which the commands are those of release 0.1.0, from this repository's history."""
-    if not (folder := directory / "release").exists():
-        folder.mkdir()
-        archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True, check=True).stdout
-        subprocess.run(["tar", "-x"], cwd=folder, input=archive, check=True)
-    return os.environ | {"PYTHONPATH": str(folder)}
-
-
-def simulate(*args, memory_at=(), env=None):
+def simulate(*args, memory_at=(), program=FEDLEDGER):
     start, run = time.monotonic(), Simulated()
     with subprocess.Popen(
-        [*FEDLEDGER, *map(str, args), "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=env
+        [*program, *map(str, args), "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         reader = ThreadPoolExecutor(1).submit(process.stdout.read)
         for line in process.stderr:
@@ -80,11 +70,11 @@ def peak_bytes(process):
     return peak
 
 
-def timed(*args, env=None):
+def timed(*args, program=FEDLEDGER):
     """Seconds and peak bytes."""
     start = time.monotonic()
     peak = peak_bytes(
-        subprocess.Popen([*FEDLEDGER, *map(str, args)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=env)
+        subprocess.Popen([*program, *map(str, args)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     )
     return time.monotonic() - start, peak
 

@@ -4,7 +4,7 @@
 set -eu
 environment=$1
 shift
-constraints=$(dirname "$0")/../constraints.txt
+constraints=${CONSTRAINTS:-$(dirname "$0")/../constraints.txt}
 
 if [ ! -x "$environment/bin/uv" ]; then
     "${PYTHON:-python3}" -m venv "$environment"
