@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 
@@ -14,31 +15,34 @@ _NUMBERS_IN_CACHE = 2**17  # a large model's gradient is never whole in double p
 
 
 def of_dense_layers(
-    layers: Sequence[nn.Module], loss: Loss, inputs: Tensor, targets: Tensor, bound: float, row_weights: Tensor
+    layers: Sequence[nn.Linear], loss: Loss, inputs: Tensor, targets: Tensor, bound: float, row_weights: Tensor
 ) -> Tensor:
     """For linear layers with ReLU between them, and a loss that is a mean over rows with these weights.
 
     A row's gradient in a layer is an outer product, so its length is known without forming it.
     """
-    with torch.no_grad():
+    # Inference mode and plain functions, since for a small model each call costs more than its arithmetic.
+    with torch.inference_mode():
         values = [inputs]
         for layer in layers[:-1]:
-            values.append(layer(values[-1]).relu_())
-        outputs = layers[-1](values[-1])
-    (slope,) = torch.autograd.grad(loss(outputs.requires_grad_(), targets), outputs)
-    with torch.no_grad():
+            values.append(functional.linear(values[-1], layer.weight, layer.bias).relu_())
+        outputs = functional.linear(values[-1], layers[-1].weight, layers[-1].bias)
+    outputs = outputs.clone().requires_grad_()
+    (slope,) = torch.autograd.grad(loss(outputs, targets), outputs)
+    with torch.inference_mode():
         slopes = [slope * len(inputs)]
         for layer, value in zip(layers[:0:-1], values[:0:-1], strict=True):
-            slopes.insert(0, slopes[0] @ layer.get_parameter("weight") * (value > 0))
-        squares = [
-            (_lengths(value) ** 2 + 1) * _lengths(slope) ** 2 for value, slope in zip(values, slopes, strict=True)
-        ]
-        factors = _factors(torch.stack(squares).sum(dim=0).sqrt() / row_weights, bound)
+            slopes.insert(0, (slopes[0] @ layer.weight).mul_(value > 0))
+        squares, *others = (
+            _lengths(value).square_().add_(1).mul_(_lengths(slope).square_())
+            for value, slope in zip(values, slopes, strict=True)
+        )
+        factors = _factors(sum(others, squares).sqrt_().div_(row_weights), bound)[:, None]
         pieces = []
         for value, slope in zip(values, slopes, strict=True):
-            scaled = (slope * factors[:, None]).nan_to_num(0, 0, 0).float()
+            scaled = (slope * factors).nan_to_num_(0, 0, 0).float()
             pieces += [(scaled.T @ value.nan_to_num(0, 0, 0)).flatten(), scaled.sum(dim=0)]
-    return torch.cat(pieces).double()
+        return torch.cat(pieces).double()
 
 
 class OfAnyModule:
@@ -96,4 +100,4 @@ def _lengths(rows: Tensor) -> Tensor:
 
 def _factors(lengths: Tensor, bound: float) -> Tensor:
     """A row whose gradient is not finite counts for nothing. Otherwise an owner could make one patient stop a site."""
-    return (1 / lengths.clamp(min=bound)).nan_to_num(0, 0, 0)
+    return lengths.clamp(min=bound).reciprocal_().nan_to_num_(0, 0, 0)
