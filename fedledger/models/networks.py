@@ -57,7 +57,8 @@ class NetworkLearner(Learner):
             self.private_pace = _PACE_FOR_MANY_CLASSES
         self.row_gradient = _ROW_GRADIENT * (len(spec.data.columns) + 1) ** 0.5
         super().__init__(network, self._loss(bool(label.classes), class_weights), label, device)
-        self._dense_layers, self._class_weights = list(network.layers), class_weights
+        self._dense_layers = [layer for layer in network.layers if isinstance(layer, nn.Linear)]
+        self._class_weights = class_weights
 
     def inputs(self, features: Floats | Tensor) -> Tensor:
         mean, scale = (torch.tensor(part, device=self.device) for part in (self._scaler.mean, self._scaler.scale))
