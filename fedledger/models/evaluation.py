@@ -51,9 +51,9 @@ def _with_two_classes(
     # Resampling finds no doubt in a perfect ranking, and too little among a few cases. An AUROC is at most as uncertain
     # as a share of the rarer class's rows.
     bounded = {
-        name: wilson(area, rarer_rows)
-        for name, area in ranking.areas(np.ones(len(truth))).items()
-        if rarer_rows < LEAST_ROWS_FOR_A_RATE or resampled[name].high - resampled[name].low < 1e-9
+        name: wilson(area.value, rarer_rows)
+        for name, area in resampled.items()
+        if name != "brier" and (rarer_rows < LEAST_ROWS_FOR_A_RATE or area.high - area.low < 1e-9)
     }
     found = {"figures": overall.figures | resampled | bounded | rates, "roc": ranking.roc()}
     if thresholds:

@@ -36,6 +36,10 @@ class Examples:
     def take(self, rows: NDArray[Any] | Tensor | slice) -> Examples:
         return Examples(self.inputs[rows], self.targets[rows])
 
+    def batches(self, rows: int) -> list[Examples]:
+        """One at least, though it be empty."""
+        return [self.take(slice(at, at + rows)) for at in range(0, len(self), rows)] if len(self) > rows else [self]
+
     @cached_property
     def digest(self) -> bytes:
         found = hashlib.sha256()

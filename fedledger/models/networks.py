@@ -1,5 +1,6 @@
 """Dense layers over a table's standardised features, for classification or regression."""
 
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -25,7 +26,8 @@ _ROW_GRADIENT = 0.35  # of the length of a typical row
 class _Dense(nn.Module):
     def __init__(self, sizes: list[int], seed: int) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(nn.Linear(before, after) for before, after in pairwise(sizes))
+        self.linears = [nn.Linear(before, after) for before, after in pairwise(sizes)]
+        self.layers = nn.ModuleList(self.linears)  # which gives the weights their names
         # NumPy's generator, unlike torch's, gives the same numbers on every processor.
         rng = np.random.default_rng(seed)
         for name, parameter in self.named_parameters():
@@ -33,7 +35,7 @@ class _Dense(nn.Module):
             parameter.data = torch.from_numpy(rng.uniform(-bound, bound, parameter.shape)).float()
 
     def forward(self, values: Tensor) -> Tensor:
-        *hidden, last = self.layers
+        *hidden, last = self.linears
         for layer in hidden:
             values = layer(values).relu()
         outputs: Tensor = last(values)
@@ -52,20 +54,20 @@ class NetworkLearner(Learner):
         class_weights = torch.tensor(label.weights, device=device) if label.weights else None
         network = _Dense(sizes, spec.seed)
         if spec.rule.version > 1:  # noisy training would spend its first rounds on unlearning random outputs
-            network.layers[-1].get_parameter("weight").data.zero_()
+            network.linears[-1].weight.data.zero_()
         if len(label.classes) > 2:  # each row then moves only a few of the outputs
             self.private_pace = _PACE_FOR_MANY_CLASSES
         self.row_gradient = _ROW_GRADIENT * (len(spec.data.columns) + 1) ** 0.5
         super().__init__(network, self._loss(bool(label.classes), class_weights), label, device)
-        self._dense_layers = [layer for layer in network.layers if isinstance(layer, nn.Linear)]
-        self._class_weights = class_weights
+        self._dense_layers, self._class_weights = network.linears, class_weights
+        limits = self._scaler.limits
+        ends = (limits.low, limits.high) if limits else ([-np.inf], [np.inf])
+        self._scaling = [
+            torch.tensor(np.array(part), device=self.device) for part in (self._scaler.mean, self._scaler.scale, *ends)
+        ]
 
     def inputs(self, features: Floats | Tensor) -> Tensor:
-        mean, scale = (torch.tensor(part, device=self.device) for part in (self._scaler.mean, self._scaler.scale))
-        limits = self._scaler.limits
-        low, high = torch.tensor(
-            np.array([limits.low, limits.high] if limits else [[-np.inf], [np.inf]]), device=self.device
-        )
+        mean, scale, low, high = self._scaling
         batches = (batch.clamp(low, high) for batch in torch.split(super().inputs(features), _ROWS_AT_ONCE))
         return torch.cat([self._mapped((batch.contiguous() - mean) / scale).float() for batch in batches])
 
@@ -80,16 +82,14 @@ class NetworkLearner(Learner):
 
     def bounded_gradients(self, examples: Examples, bound: float, heaviest: float = 1) -> Tensor:
         """A rare class keeps its weight, up to `heaviest`: its rows may reach the full length, and the others' less."""
-        weights, total = self._class_weights, torch.zeros(1, dtype=torch.float64, device=self.device)
-        for start in range(0, max(1, len(examples)), _ROWS_AT_ONCE):
-            part = examples.take(slice(start, start + _ROWS_AT_ONCE))
-            row_weights = (
-                torch.ones(1, device=self.device) if weights is None else weights[part.targets].clamp(max=heaviest)
+
+        def of(part: Examples) -> Tensor:
+            weights = 1 if self._class_weights is None else self._class_weights[part.targets].clamp(max=heaviest)
+            return row_gradients.of_dense_layers(
+                self._dense_layers, self.loss, part.inputs, part.targets, bound, weights
             )
-            total = total + row_gradients.of_dense_layers(
-                self._dense_layers, self.loss, part.inputs, part.targets, bound, row_weights
-            )
-        return total / heaviest
+
+        return reduce(torch.add, map(of, examples.batches(_ROWS_AT_ONCE))) / heaviest
 
     def _mapped(self, standardised: Tensor) -> Tensor:
         return standardised

@@ -41,15 +41,19 @@ def train_privately(
 
     learner.load(weights)
     position = torch.cat([parameter.detach().flatten() for parameter in learner.parameters]).double()
+    pieces = _pieces(position, learner.parameters)
     velocity, momentum = position.new_zeros(1), _momentum(learner, rows)
     for step in with_progress(range(recipe.steps), "Training steps taken"):
-        chosen = np.flatnonzero((step - first_steps) % recipe.steps < uses) if len(first_steps) else slice(None)
-        total = learner.bounded_gradients(examples.take(chosen), bound, heaviest)
+        batch = (
+            examples.take(np.flatnonzero((step - first_steps) % recipe.steps < uses)) if len(first_steps) else examples
+        )
+        total = learner.bounded_gradients(batch, bound, heaviest)
         if privacy:
             total += deviation * torch.from_numpy(randomness.normal(len(total))).to(total.device)
         velocity = momentum * velocity + total if momentum else total
-        position = kept * position - pace * to_mean * velocity
-        _place(position, learner.parameters)
+        position.mul_(kept).sub_(pace * to_mean * velocity)
+        for parameter, piece in zip(learner.parameters, pieces, strict=True):
+            parameter.data.copy_(piece)
     return learner.weights()
 
 
@@ -95,6 +99,7 @@ def _key(weights: Weights, examples: Examples, config: TrainConfig, privacy: Pri
     return key.digest()
 
 
-def _place(position: Tensor, parameters: list[torch.nn.Parameter]) -> None:
-    for parameter, piece in zip(parameters, position.split_with_sizes([p.numel() for p in parameters]), strict=True):
-        parameter.data.copy_(piece.view_as(parameter))
+def _pieces(position: Tensor, parameters: list[torch.nn.Parameter]) -> list[Tensor]:
+    """A view in the shape of each parameter."""
+    pieces = position.split_with_sizes([parameter.numel() for parameter in parameters])
+    return [piece.view_as(parameter) for parameter, piece in zip(parameters, pieces, strict=True)]

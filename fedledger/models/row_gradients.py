@@ -15,7 +15,7 @@ _NUMBERS_IN_CACHE = 2**17  # a large model's gradient is never whole in double p
 
 
 def of_dense_layers(
-    layers: Sequence[nn.Linear], loss: Loss, inputs: Tensor, targets: Tensor, bound: float, row_weights: Tensor
+    layers: Sequence[nn.Linear], loss: Loss, inputs: Tensor, targets: Tensor, bound: float, row_weights: Tensor | float
 ) -> Tensor:
     """For linear layers with ReLU between them, and a loss that is a mean over rows with these weights.
 

@@ -36,8 +36,19 @@ class ModelClaim:
     transaction: str
 
 
+@dataclass(kw_only=True)
+class _Events:
+    events: list[Event] = field(default_factory=list)
+
+    def named(self, *names: str) -> Iterator[Event]:
+        return (event for event in self.events if event.name in names)
+
+    def last(self, *names: str) -> Event | None:
+        return next((event for event in reversed(self.events) if event.name in names), None)
+
+
 @dataclass
-class Round:
+class Round(_Events):
     number: int
     updates: dict[int, Update] = field(default_factory=dict)
     """By trainer's seat, in seat order."""
@@ -57,11 +68,7 @@ class Round:
     punished: list[Address] = field(default_factory=list)
     digest: bytes | None = None
     """The model that stood when the round ended."""
-    events: list[Event] = field(default_factory=list)
     _entries: dict[int, Entry] = field(default_factory=dict)
-
-    def named(self, name: str) -> list[Event]:
-        return [event for event in self.events if event.name == name]
 
     def entries(self) -> dict[int, Entry]:
         """The agreed entry for each trainer's seat; none in a round that reached no verdict."""
@@ -92,9 +99,8 @@ class Round:
 
 
 @dataclass
-class History:
+class History(_Events):
     rounds: dict[int, Round] = field(default_factory=dict)
-    events: list[Event] = field(default_factory=list)
     _cases: dict[Address, Standing] = field(default_factory=dict)
 
     @classmethod
@@ -120,12 +126,6 @@ class History:
     def past(self, seat: int, number: int) -> list[Entry]:
         """A trainer's agreed entry in each round before this one; unavailable where it has none."""
         return [self.round(earlier).entries().get(seat, _ABSENT) for earlier in range(1, number)]
-
-    def named(self, *names: str) -> Iterator[Event]:
-        return (event for event in self.events if event.name in names)
-
-    def last(self, *names: str) -> Event | None:
-        return next((event for event in reversed(self.events) if event.name in names), None)
 
     def auditor(self) -> Address | None:
         """The one that approved the task, or that it was handed to."""

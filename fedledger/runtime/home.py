@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,7 @@ class Home:
     def key_file(self) -> Path:
         return self.path / "key.json"
 
-    @property
+    @cached_property
     def consortium_file(self) -> Path:
         return self.path / "consortium.json"
 
