@@ -3,7 +3,7 @@ OLD_PYTHON ?= python3.11
 BIN := .venv/bin
 FORGE := .toolchain/forge
 
-.PHONY: install demo test test-slow lint format slither mutate wheel-check bench contracts clean
+.PHONY: install set-up demo test test-slow lint format slither mutate wheel-check bench contracts clean
 .DEFAULT_GOAL := demo
 
 # Where Python may not write bytecode by itself, every process would compile the source again.
@@ -13,11 +13,13 @@ install: .venv/.installed
 demo: install
 	$(BIN)/fedledger demo --home .demo
 
-test: install .venv/.developing .toolchain/solc
+set-up: install .venv/.developing .toolchain/solc
+
+test: set-up
 	$(BIN)/pytest -n 2 --dist loadfile
 	FOUNDRY_PROFILE=test $(FORGE) test
 
-test-slow: install .venv/.developing .toolchain/solc
+test-slow: set-up
 	$(BIN)/pytest -m slow -n 2 --dist loadfile
 
 lint: .venv/.developing .toolchain/solc
