@@ -57,7 +57,8 @@ def main() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # a large model spends a quarter of its time on page faults
     # Most commands make few objects but the libraries' own, which the collector would go through again and again.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # A prediction ends so soon that it needs no collection at all.
+    gc.set_threshold(0 if sys.argv[1:2] == ["predict"] else _OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(_skip_the_last_collection)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))

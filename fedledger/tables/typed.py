@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from fedledger.tables.limits import require_size
 from fedledger.tables.table import Column, Table
@@ -29,6 +28,8 @@ def from_frame(frame: pd.DataFrame, name: str) -> Table:
 
 
 def read_parquet(file: BinaryIO, name: str) -> Table:
+    import pyarrow.parquet as pq  # slow to import
+
     with pq.ParquetFile(file) as parquet:
         about = parquet.metadata
         unpacked = sum(about.row_group(index).total_byte_size for index in range(about.num_row_groups))
