@@ -12,11 +12,11 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from eth_utils.address import to_canonical_address, to_checksum_address
-from eth_utils.crypto import keccak
+from eth_hash.auto import keccak
 
 from fedledger.decisions.engines import additive, linear, mlp, ranges, svm
 from fedledger.decisions.engines.fixed_point import WAD, BigInts, OutOfRange, Reader, big_ints, pack_words, to_wad
+from fedledger.protocol import addresses
 from fedledger.protocol.decision import Additive, DecisionFunction, Floats, KernelMachine, Limits
 from fedledger.protocol.errors import BadTable, NotFound, TooLarge, UnsupportedModel, require_version
 from fedledger.protocol.task import NO_ADDRESS, NO_DIGEST, Address
@@ -79,7 +79,7 @@ class ModelCode:
     def parse(cls, code: bytes, shards: Sequence[bytes]) -> ModelCode:
         registry, task, digest, version, engine, voters, _, length = _trailer(code)
         end = len(code) - _TRAILER.size - 20 * len(shards)
-        provenance = Provenance(to_checksum_address(registry), int.from_bytes(task), digest)
+        provenance = Provenance(addresses.from_bytes(registry), int.from_bytes(task), digest)
         parameters = code[end - length : end] + b"".join(shards)
         return cls(ENGINES[engine], code[: end - length], parameters, voters, provenance, version == FORMAT)
 
@@ -96,9 +96,9 @@ class ModelCode:
 
     def registry_shard_addresses(self) -> list[Address]:
         """Where ModelRegistry.storeShard puts each shard."""
-        prefix = b"\xff" + to_canonical_address(self.provenance.registry) + bytes(32)
+        prefix = b"\xff" + addresses.to_bytes(self.provenance.registry) + bytes(32)
         return [
-            to_checksum_address(keccak(prefix + keccak(creation_code(b"\0" + shard)))[12:]) for shard in self.shards
+            addresses.from_bytes(keccak(prefix + keccak(creation_code(b"\0" + shard)))[12:]) for shard in self.shards
         ]
 
     def runtime(self, shards: Sequence[Address] | None = None) -> bytes:
@@ -107,10 +107,10 @@ class ModelCode:
         inline = b"" if shards else self.parameters
         origin = self.provenance
         trailer = _TRAILER.pack(
-            to_canonical_address(origin.registry), origin.task.to_bytes(12), origin.model_digest,
+            addresses.to_bytes(origin.registry), origin.task.to_bytes(12), origin.model_digest,
             1 + self.has_ranges, ENGINES.index(self.engine), self.voters, len(shards), len(inline),
         )  # fmt: skip
-        return self.engine_code + inline + b"".join(map(to_canonical_address, shards)) + trailer
+        return self.engine_code + inline + b"".join(map(addresses.to_bytes, shards)) + trailer
 
     @cached_property
     def evaluator(self) -> linear.Evaluator | mlp.Evaluator | svm.Evaluator | additive.Evaluator:
@@ -217,7 +217,7 @@ def creation_code(runtime: bytes) -> bytes:
 
 def shard_addresses(code: bytes) -> list[Address]:
     end = len(code) - _TRAILER.size
-    return [to_checksum_address(code[at : at + 20]) for at in range(end - 20 * _trailer(code)[6], end, 20)]
+    return [addresses.from_bytes(code[at : at + 20]) for at in range(end - 20 * _trailer(code)[6], end, 20)]
 
 
 def gas_bound(sizes: Sequence[int], centres: int = 0, knots: int = 0) -> int:

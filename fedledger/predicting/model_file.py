@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import safetensors.numpy
-from eth_utils.crypto import keccak
+from eth_hash.auto import keccak
 
 from fedledger.decisions.model_code import ModelCode, departures, shard_addresses
 from fedledger.files import read_file

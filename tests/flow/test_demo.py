@@ -100,7 +100,7 @@ def test_an_exported_model_answers_alike_with_no_home_torch_or_flower(demo, tmp_
     flags = ("--model", tmp_path / "model.zip", "--home", tmp_path / "nowhere")
     done = run("predict", demo.rows, *flags, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert list(csv.DictReader(io.StringIO(done.stdout))) == predicted(demo)
-    assert not {"torch", "flwr", "eth_account", "sklearn"} & set(done.stderr.split())
+    assert not {"torch", "flwr", "eth_utils", "eth_account", "sklearn"} & set(done.stderr.split())
     assert not (tmp_path / "nowhere").exists()
 
 
