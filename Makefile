@@ -3,7 +3,7 @@ OLD_PYTHON ?= python3.11
 BIN := .venv/bin
 FORGE := .toolchain/forge
 
-.PHONY: install set-up demo test test-slow lint format slither mutate wheel-check bench contracts clean
+.PHONY: install demo test test-slow lint format slither mutate wheel-check bench contracts clean
 .DEFAULT_GOAL := demo
 
 # Where Python may not write bytecode by itself, every process would compile the source again.
@@ -13,13 +13,11 @@ install: .venv/.installed
 demo: install
 	$(BIN)/fedledger demo --home .demo
 
-set-up: install .venv/.developing .toolchain/solc
-
-test: set-up
+test: install .venv/.developing .toolchain/solc
 	$(BIN)/pytest -n 2 --dist loadfile
 	FOUNDRY_PROFILE=test $(FORGE) test
 
-test-slow: set-up
+test-slow: install .venv/.developing .toolchain/solc
 	$(BIN)/pytest -m slow -n 2 --dist loadfile
 
 lint: .venv/.developing .toolchain/solc

@@ -11,6 +11,7 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from fedledger.cli.main import app
+from tests.forking import run_forked
 
 ROOT = Path(__file__).parent.parent
 FEDLEDGER = [sys.executable, "-P", "-m", "fedledger"]
@@ -18,9 +19,12 @@ PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 def run(*args, status=0, **options):
-    done = subprocess.run(
-        [*FEDLEDGER, *map(str, args)], capture_output=True, text=True, timeout=400, stdin=subprocess.DEVNULL, **options
-    )
+    """With `options` for subprocess, such as `env`, it is a fresh interpreter, which takes seconds longer."""
+    if options:
+        options |= {"capture_output": True, "text": True, "stdin": subprocess.DEVNULL}
+        done = subprocess.run([*FEDLEDGER, *map(str, args)], timeout=400, **options)
+    else:
+        done = run_forked(args, seconds=400)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
