@@ -61,7 +61,7 @@ def store(ipfs_url):
 def finished_demo(tmp_path_factory):
     """The demo's home, with no network running, and what the demo printed."""
     home = tmp_path_factory.mktemp("demo")
-    return home, run_json("demo", "--home", home, cwd=home)
+    return home, run_json("demo", "--home", home, cwd=home)  # an option, so a fresh interpreter
 
 
 @pytest.fixture(scope="module")

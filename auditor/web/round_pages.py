@@ -34,7 +34,7 @@ def round_page(task: TaskRecords, number: int) -> Page:
         [who(summary.trainers[seat]), *(_vote(ballot.entries[at]) for ballot in ballots.values())]
         for at, seat in enumerate(record.updates if ballots else ())
     ]
-    scored = view.history.round(number).last("Settled", "Scored")
+    scored = record.last("Settled", "Scored")
     return heading(task) | {
         "round": record,
         "has_next": number + 1 in view.history.rounds,
